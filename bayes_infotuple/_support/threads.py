@@ -1,0 +1,41 @@
+"""Threads for compiled kernels that release the GIL."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def thread_count() -> int:
+    """``NUMBA_NUM_THREADS``: every core by default, and a fair share inside a joblib worker."""
+    return int(numba.config.NUMBA_NUM_THREADS)
+
+
+def threaded_map(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    """``map`` in order. Unlike Numba's own pool, it survives forks and stops at Ctrl-C."""
+    if thread_count() == 1:
+        yield from map(function, tasks)
+        return
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        yield from pool.map(function, tasks)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def single_threaded_blas() -> Any:
+    """A context for small linear algebra, where BLAS threads cost time and change rounding."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (it brings a second BLAS, which must be loaded to be found)
+
+    return ThreadpoolController()

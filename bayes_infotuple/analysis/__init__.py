@@ -1,0 +1,1 @@
+"""Model checks, comparisons, plots and the report."""

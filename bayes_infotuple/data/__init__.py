@@ -1,0 +1,1 @@
+"""Rankings, and reading and writing them."""

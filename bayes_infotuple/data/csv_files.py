@@ -1,0 +1,100 @@
+"""Delimited text files, however they were saved."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from bayes_infotuple._support.files import PathLike, existing_file, replacing
+from bayes_infotuple.data.labels import guard_formula
+
+MAX_FILE_BYTES = 2**30
+_MAX_TITLE_LINES = 50
+_DELIMITERS = ",;\t|"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook",
+    b"\x89HDF": "a netCDF file, such as a saved fit",
+    b"\x1f\x8b": "a gzip archive",
+}
+
+NumberedRows = Iterator[tuple[int, list[str]]]
+
+
+def read_rows(path: PathLike, is_header: Callable[[list[str]], bool]) -> NumberedRows:
+    """Yield ``(line number, cells)`` from the header on; nothing if no line is a header."""
+    path = existing_file(path)
+    lines = io.StringIO(_decode(path), newline="")
+    for skipped in range(_MAX_TITLE_LINES):
+        start, line = lines.tell(), lines.readline()
+        for delimiter in _DELIMITERS:
+            cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+            if len(cells) > 1 and is_header(cells):
+                lines.seek(start)
+                yield from _parse(lines, delimiter, skipped, path)
+                return
+
+
+def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write a table atomically, with no cell that a spreadsheet would run as a formula."""
+    guarded = frame.map(lambda cell: guard_formula(cell) if isinstance(cell, str) else cell)
+    text = guarded.to_csv(index=False, lineterminator="\r\n")
+    with replacing(path) as temporary:
+        # Excel reads anything but ASCII correctly only after a byte-order mark.
+        temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def _parse(lines: io.StringIO, delimiter: str, skipped: int, path: Path) -> NumberedRows:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = skipped + 1
+    try:
+        for cells in reader:
+            last_line = skipped + reader.line_num
+            # An unclosed quote would otherwise swallow the rows after it without a word.
+            if last_line > line and any(_swallowed_row(cell, delimiter) for cell in cells):
+                raise csv.Error("a quotation mark opens a cell and does not close it")
+            yield line, cells
+            line = last_line + 1
+    except csv.Error as error:
+        raise ValueError(f"{path}, line {line}: {error}") from error
+
+
+def _swallowed_row(cell: str, delimiter: str) -> bool:
+    return any(line.count(delimiter) >= 2 for line in re.split(r"[\r\n]+", cell)[1:])
+
+
+def _decode(path: Path) -> str:
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise ValueError(f"{path} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
+    raw = path.read_bytes()
+    for signature, kind in _OTHER_FORMATS.items():
+        if raw.startswith(signature):
+            raise ValueError(f"{path} is {kind}, not a CSV file")
+    try:
+        text = raw.decode(_encoding_of(raw))
+    except UnicodeDecodeError as error:
+        # Falling back on a file that is mostly UTF-8 would split one label into two.
+        partly_utf8 = not raw.decode("utf-8", errors="ignore").isascii()
+        text = raw.decode("cp1252", errors="replace")
+        if partly_utf8 or "\ufffd" in text:
+            line = raw.count(b"\n", 0, error.start) + 1
+            raise ValueError(
+                f"{path}, line {line}: the text's encoding is mixed or unknown; save it as UTF-8"
+            ) from error
+    if "\0" in text:
+        raise ValueError(f"{path} is not a text file")
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    return text.removesuffix("\x1a")
+
+
+def _encoding_of(raw: bytes) -> str:
+    if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if b"\0" in raw[:2]:
+        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
+    return "utf-8-sig"

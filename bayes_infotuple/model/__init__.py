@@ -1,0 +1,1 @@
+"""The likelihoods, the priors and the model's specification."""

@@ -1,0 +1,150 @@
+"""The likelihoods on plain arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple._support.checks import one_of, positive_number
+from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, Rankings
+from bayes_infotuple.model.answer_index import AnswerIndex, body_size
+from bayes_infotuple.model.chain import MAX_CHAIN_TUPLE_SIZE, chain_draws, chain_logp
+from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.model.plackett_luce import plackett_luce_draws, plackett_luce_logp
+from bayes_infotuple.model.spec import LIKELIHOODS
+
+
+def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: float = 0.5) -> Floats:
+    """The log probability of full rankings, in nats.
+
+    A body item at distance d from the head has score ``s = (d^2 + mu)^-sharpness``.
+    ``"plackett-luce"`` picks items in turn with probability s / (sum of the remaining s).
+    ``"chain"`` is the product of s_i / (s_i + s_i+1) over adjacent ranks, normalised over all
+    orders (Canal, Fenu and Rozell 2020, section 3.3, at sharpness 1).
+
+    Parameters
+    ----------
+    d : array (..., body)
+        Head-to-body distances, in ranked order.
+    likelihood : {"plackett-luce", "chain"}
+    sharpness : float or array
+        Broadcast against ``d.shape[:-1]``, so it can be one value a draw.
+    mu : float
+
+    Returns
+    -------
+    ndarray (...)
+
+    Examples
+    --------
+    >>> logp = ranking_logp([1.0, 2.0], likelihood="chain", mu=0.5, sharpness=1.0)
+    >>> round(float(np.exp(logp)), 6)
+    0.75
+    """
+    scores = checked_log_scores(d, likelihood, sharpness, mu)
+    size = scores.shape[-1]
+    slots = np.arange(scores.size).reshape(-1, size)
+    rows, orders = np.arange(len(slots)), slots % size
+    if needs_chain(likelihood, size):
+        logp, _ = chain_logp(scores.ravel(), slots, orders, rows)
+    else:
+        logp, _ = plackett_luce_logp(scores.ravel(), slots, orders, np.full(len(rows), size - 1))
+    return logp.reshape(scores.shape[:-1])[()]
+
+
+def log_scores(distances: Floats, sharpness: Any, mu: float) -> Floats:
+    return -sharpness * np.log(distances**2 + mu)
+
+
+def checked_log_scores(d: ArrayLike, likelihood: str, sharpness: ArrayLike, mu: float) -> Floats:
+    """`log_scores` for a caller's own arrays, whose last axis is the body."""
+    distances, exponent = np.asarray(d, dtype=float), np.asarray(sharpness, dtype=float)
+    if distances.ndim == 0 or distances.shape[-1] < 2:
+        raise ValueError(f"d's last axis needs at least two body items; d is {distances.shape}")
+    check_tuple_size(likelihood, distances.shape[-1] + 1)
+    if not np.isfinite(distances).all():
+        raise ValueError("d holds a distance that is not finite")
+    if not (np.isfinite(exponent) & (exponent > 0)).all():
+        raise ValueError("sharpness must be finite and above 0")
+    try:
+        np.broadcast_shapes(exponent.shape, distances.shape[:-1])
+    except ValueError:
+        raise ValueError(
+            f"sharpness has shape {exponent.shape}, which does not broadcast against "
+            f"{distances.shape[:-1]}, the shape of d without its last axis"
+        ) from None
+    return log_scores(distances, exponent[..., None], positive_number("mu", mu))
+
+
+def check_tuple_size(likelihood: str, tuple_size: int) -> None:
+    is_chain = one_of("likelihood", likelihood, LIKELIHOODS) == "chain"
+    limit = MAX_CHAIN_TUPLE_SIZE if is_chain else MAX_TUPLE_SIZE
+    if tuple_size > limit:
+        advice = "; use likelihood='plackett-luce'" * is_chain
+        raise ValueError(
+            f"the {likelihood} likelihood takes tuples of up to {limit}, not {tuple_size}{advice}"
+        )
+
+
+def check_answers(likelihood: str, data: Rankings) -> None:
+    """Refuse answers that the likelihood cannot describe."""
+    check_tuple_size(likelihood, int(data.tuple_sizes.max()))
+    partial = data.n_choices < data.tuple_sizes - 2
+    if likelihood == "chain" and partial.any():
+        raise ValueError(
+            f"the chain likelihood needs full rankings, but {partial.sum():,} of the answers are "
+            f"top-r and leave items unranked (the first is answer {partial.argmax()}); "
+            "use likelihood='plackett-luce'"
+        )
+
+
+def needs_chain(likelihood: str, body_width: int) -> bool:
+    """The two likelihoods are one on triplets, where Plackett-Luce is quicker."""
+    return likelihood == "chain" and body_width > 2
+
+
+def answer_logp(
+    scores: Floats, index: AnswerIndex, likelihood: str, lapse: float
+) -> tuple[Floats, Floats]:
+    """Each answer's log probability and slopes, from the log score of each of the index's pairs."""
+    if needs_chain(likelihood, index.slots.shape[1]):
+        logp, slopes = chain_logp(scores, index.slots, index.orders, index.leaders)
+    else:
+        logp, slopes = plackett_luce_logp(scores, index.slots, index.orders, index.n_choices)
+    if lapse == 0:
+        return logp, slopes
+    attentive = np.log1p(-lapse) + logp
+    logp = np.logaddexp(attentive, np.log(lapse) + index.log_chance)
+    return logp, slopes * np.exp(attentive - logp)[:, None]
+
+
+def draw_orders(
+    scores: Floats, index: AnswerIndex, likelihood: str, lapse: float, rng: np.random.Generator
+) -> Ints:
+    """A random answer to each of the index's queries, in the form of ``index.orders``."""
+    slots = index.slots
+    draw = chain_draws if needs_chain(likelihood, slots.shape[1]) else plackett_luce_draws
+    uniforms = rng.random(slots.shape)
+    lapsed = rng.random(len(slots)) - lapse
+    return finish_orders(draw(scores, slots, uniforms), index.n_choices, lapsed, uniforms)
+
+
+@kernel
+def finish_orders(orders: Ints, n_choices: Ints, lapsed: Floats, uniforms: Floats) -> Ints:
+    """Replace the rows where ``lapsed < 0`` by guesses, and sort what was left unranked."""
+    finished = np.full(orders.shape, PAD)
+    for row in range(len(orders)):
+        size, taken = body_size(orders, row), 0
+        for place in range(size):
+            # Walk to the n-th free position: any for a guess, the first once choosing is over.
+            skips = int(uniforms[row, place] * (size - place)) if place < n_choices[row] else 0
+            position = 0
+            while taken >> position & 1 or skips > 0:
+                skips -= 1 - (taken >> position & 1)
+                position += 1
+            if place < n_choices[row] and lapsed[row] >= 0:
+                position = orders[row, place]
+            finished[row, place] = position
+            taken |= 1 << position
+    return finished

@@ -1,0 +1,93 @@
+"""The likelihood kernels as PyTensor Ops, for its Numba, C and Python back ends."""
+
+import inspect
+import zlib
+from typing import Any
+
+import numba
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType, grad_not_implemented
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+from bayes_infotuple._compat import PULLBACK_METHOD
+from bayes_infotuple.model import answer_index, chain, compiled, likelihood, pairs, plackett_luce
+
+# Each kernel's inputs and outputs: "f" or "i" for floats or integers, then the number of axes.
+_KERNELS: dict[str, tuple[Any, str, str]] = {
+    "pair_log_spans": (pairs.pair_log_spans, "f2 i1 i1 f1", "f1 f1"),
+    "coordinate_gradient": (pairs.coordinate_gradient, "f1 f1 f2 i1 i1", "f2"),
+    "score_gradient": (pairs.score_gradient, "f1 f2 i2 f1", "f1"),
+    "plackett_luce_logp": (plackett_luce.plackett_luce_logp, "f1 i2 i2 i1", "f1 f2"),
+    "plackett_luce_draws": (plackett_luce.plackett_luce_draws, "f1 i2 f2", "i2"),
+    "chain_logp": (chain.chain_logp, "f1 i2 i2 i1", "f1 f2"),
+    "chain_draws": (chain.chain_draws, "f1 i2 f2", "i2"),
+    "finish_orders": (likelihood.finish_orders, "i2 i1 f1 f2", "i2"),
+}
+_DTYPES = {"f": "float64", "i": "int64"}
+
+# PyTensor keeps compiled graphs on disk; a changed kernel must not be served from there.
+_SOURCES = (answer_index, chain, compiled, likelihood, pairs, plackett_luce)
+_SOURCE_CHECKSUM = zlib.crc32("".join(map(inspect.getsource, _SOURCES)).encode())
+
+
+class Kernel(Op):
+    """Calls a kernel. Only its first output is differentiable, and only in its first input."""
+
+    __props__ = ("kernel_name",)
+
+    def __init__(self, kernel_name: str) -> None:
+        self.kernel_name = kernel_name
+
+    def make_node(self, *inputs: Any) -> Apply:
+        _, takes, gives = _KERNELS[self.kernel_name]
+        tensors = [
+            pt.as_tensor_variable(value, ndim=int(ndim)).astype(_DTYPES[kind])
+            for value, (kind, ndim) in zip(inputs, map(tuple, takes.split()), strict=True)
+        ]
+        outputs = [
+            pt.tensor(dtype=_DTYPES[kind], shape=(None,) * int(ndim))
+            for kind, ndim in map(tuple, gives.split())
+        ]
+        return Apply(self, tensors, outputs)
+
+    def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
+        results = _KERNELS[self.kernel_name][0](*map(np.ascontiguousarray, inputs))
+        for storage, result in zip(
+            output_storage, results if isinstance(results, tuple) else [results], strict=True
+        ):
+            storage[0] = result
+
+    def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        return [
+            [position == 0 and output.dtype == "float64" for output in node.outputs]
+            for position in range(len(node.inputs))
+        ]
+
+
+def _pullback(op: Kernel, inputs: list[Any], outputs: list[Any], by_output: list[Any]) -> list[Any]:
+    # The second output holds what the gradient reuses. A request for its own gradient comes
+    # from a second derivative, which must fail rather than come out wrong.
+    if len(outputs) == 1 or not isinstance(by_output[1].type, DisconnectedType):
+        gradient = grad_not_implemented(op, 0, inputs[0], "it has first derivatives only")
+    elif op.kernel_name == "pair_log_spans":
+        gradient = Kernel("coordinate_gradient")(by_output[0], outputs[1], *inputs[:3])
+    else:
+        gradient = Kernel("score_gradient")(by_output[0], outputs[1], inputs[1], inputs[0])
+    return [gradient, *(DisconnectedType()() for _ in inputs[1:])]
+
+
+setattr(Kernel, PULLBACK_METHOD, _pullback)
+
+
+@register_funcify_default_op_cache_key(Kernel)
+def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
+    function = _KERNELS[op.kernel_name][0]
+
+    @numba.njit
+    def call_kernel(*inputs: Any) -> Any:
+        return function(*inputs)
+
+    return call_kernel, _SOURCE_CHECKSUM
