@@ -1,0 +1,1 @@
+"""Ways from a model and rankings to a posterior."""

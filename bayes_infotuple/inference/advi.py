@@ -1,0 +1,114 @@
+"""Mean-field variational inference, through PyMC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from scipy.special import expit
+
+from bayes_infotuple._compat import import_arviz_quietly
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import next_seed, whole_number
+from bayes_infotuple._support.progress import announce, progress_bar
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.inference.mcmc import warn_if_slow
+from bayes_infotuple.inference.point import find_modes
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.alignment import align
+from bayes_infotuple.posterior.groups import Groups, sampled_group
+
+# Adam's noise adds to the error of the means, so the rate falls each time the loss levels off.
+_LEARNING_RATES = (0.02, 0.005, 0.001)
+_WINDOW = 500
+_START_SD = 0.1
+
+
+@dataclass(frozen=True)
+class AdviOptions:
+    draws: int = 1000
+    n_starts: int = 4
+    max_iterations: int = 50_000
+
+    def __post_init__(self) -> None:
+        for name in ("draws", "n_starts", "max_iterations"):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1))
+
+
+def fit_advi(
+    spec: ModelSpec,
+    data: Rankings,
+    options: AdviOptions,
+    rng: np.random.Generator,
+    progressbar: bool,
+    known: Sequence[Floats] = (),
+) -> Groups:
+    warn_if_slow(spec, data)
+    modes = find_modes(spec, data, options.n_starts, rng, known=known, progressbar=progressbar)
+    start: dict[str, Any] = {name: getattr(modes, name) for name in spec.learned}
+    start["coordinates"] = modes.optima[0].coordinates
+
+    with announce("Compiling the model", progressbar):
+        import_arviz_quietly()
+        import pymc as pm
+        import pytensor
+
+        from bayes_infotuple.model.build import build_model
+
+        model = build_model(spec, data)
+        spreads = {
+            model.rvs_to_values[model[name]].name: np.full(np.shape(value), _START_SD)
+            for name, value in start.items()
+        }
+        advi = pm.ADVI(model=model, start=start, start_sigma=spreads, random_seed=next_seed(rng))
+        rate = pytensor.shared(np.array(_LEARNING_RATES[0]))
+        step = advi.objective.step_function(
+            obj_optimizer=pm.adam(learning_rate=rate),
+            score=True,
+            compile_kwargs={"random_seed": next_seed(rng)},
+        )
+
+    losses: list[float] = []
+    converged = False
+    with progress_bar("Fitting ADVI", len(_LEARNING_RATES), progressbar) as report:
+        for stage, value in enumerate(_LEARNING_RATES):
+            report(stage)
+            rate.set_value(value)
+            converged = _descend(step, losses, options.max_iterations)
+    if not np.isfinite(losses).all():
+        raise FloatingPointError("ADVI's loss stopped being finite; use method='mcmc'")
+
+    values = _draw(advi.approx, model, list(start), options.draws, rng)
+    values["coordinates"] = align(values["coordinates"])
+    return {
+        "posterior": sampled_group(values, data.items),
+        "optimiser": xr.Dataset({"converged": converged, "loss": ("iteration", losses)}),
+    }
+
+
+def _descend(step: Any, losses: list[float], max_iterations: int) -> bool:
+    """Step until a window's mean loss is within one standard error of the last window's."""
+    previous = np.inf
+    while len(losses) + _WINDOW <= max_iterations:
+        window = np.array([step() for _ in range(_WINDOW)], dtype=float)
+        losses.extend(window)
+        if not previous - window.mean() > window.std() * np.sqrt(2 / _WINDOW):
+            return True
+        previous = window.mean()
+    return False
+
+
+def _draw(
+    approximation: Any, model: Any, names: list[str], draws: int, rng: np.random.Generator
+) -> dict[str, Floats]:
+    """Draws (1, draw, ...) of independent normals, with no second graph to compile."""
+    means, spreads = approximation.mean_data, approximation.std_data
+    back: dict[str, Any] = {"coordinates": np.asarray, "sharpness": np.exp, "lapse": expit}
+    values = {}
+    for name in names:
+        key = model.rvs_to_values[model[name]].name
+        values[name] = back[name](
+            rng.normal(means[key], spreads[key], (1, draws, *means[key].shape))
+        )
+    return values

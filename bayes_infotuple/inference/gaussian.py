@@ -1,0 +1,109 @@
+"""The paper's approximation (A4): normal distances around a point estimate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xarray as xr
+from scipy.spatial.distance import cdist
+
+from bayes_infotuple._support.arrays import Floats, chunks
+from bayes_infotuple._support.checks import next_seed, one_of, positive_number, whole_number
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.inference.mds import exact_mds, factored_mds
+from bayes_infotuple.inference.point import MAX_ITERATIONS, find_modes, project
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.groups import Groups, gaussian_group
+
+CENTRES = ("map", "mds", "mds-exact")
+
+
+@dataclass(frozen=True)
+class GaussianOptions:
+    sigma: float | None = None
+    centre: str = "map"
+    rank: int | None = None
+    draws: int = 1000
+    n_starts: int = 4
+    max_iterations: int = MAX_ITERATIONS
+
+    def __post_init__(self) -> None:
+        one_of("centre", self.centre, CENTRES)
+        for name in ("draws", "n_starts", "max_iterations"):
+            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1))
+        if self.sigma is not None:
+            object.__setattr__(self, "sigma", positive_number("sigma", self.sigma))
+        if self.rank is not None:
+            if self.centre != "mds":
+                raise ValueError("rank applies only to centre='mds'")
+            object.__setattr__(self, "rank", whole_number("rank", self.rank, 2))
+
+
+def fit_gaussian(
+    spec: ModelSpec,
+    data: Rankings,
+    options: GaussianOptions,
+    rng: np.random.Generator,
+    progressbar: bool,
+    known: Sequence[Floats] = (),
+) -> Groups:
+    limit = options.max_iterations
+    if options.centre == "map":
+        modes = find_modes(
+            spec,
+            data,
+            options.n_starts,
+            rng,
+            max_iterations=limit,
+            known=known,
+            progressbar=progressbar,
+        )
+        optimum, sharpness, lapse = modes.optima[0], modes.sharpness, modes.lapse
+        centre = project(optimum.coordinates, spec.dim)
+    else:
+        sharpness, lapse = _mds_sharpness(spec), spec.typical("lapse")
+        if options.centre == "mds-exact":
+            optimum = exact_mds(data, spec.mu, max_iterations=limit, progressbar=progressbar)
+        else:
+            optimum = factored_mds(
+                data,
+                spec.mu,
+                _mds_rank(spec, options),
+                options.n_starts,
+                rng,
+                max_iterations=limit,
+                known=known,
+                progressbar=progressbar,
+            )
+        centre = optimum.coordinates
+    response = {
+        "sigma": options.sigma or paper_sigma(centre),
+        "sharpness": sharpness,
+        "lapse": lapse,
+    }
+    return {
+        "gaussian": gaussian_group(centre, data.items, next_seed(rng), options.draws, **response),
+        "optimiser": xr.Dataset({"converged": optimum.converged, "loss": optimum.loss}),
+    }
+
+
+def paper_sigma(centre: Floats) -> float:
+    """The standard deviation of all N^2 entries of the distance matrix, as in Algorithm 1."""
+    n_items = len(centre)
+    total = sum(cdist(centre[part], centre).sum() for part in chunks(n_items, n_items))
+    variance = 2 * centre.var(axis=0).sum() - (total / n_items**2) ** 2
+    # Contradictory answers can collapse the layout to a point.
+    return float(np.sqrt(max(variance, 1e-12)))
+
+
+def _mds_sharpness(spec: ModelSpec) -> float:
+    """Probabilistic MDS is fitted at sharpness 1, so that is the value to predict with."""
+    return 1.0 if "sharpness" in spec.learned else spec.typical("sharpness")
+
+
+def _mds_rank(spec: ModelSpec, options: GaussianOptions) -> int:
+    if options.rank is not None and options.rank <= spec.dim:
+        raise ValueError(
+            f"rank must be at least dim + 1 = {spec.dim + 1}: the unit diagonal takes one dimension"
+        )
+    return options.rank or spec.dim + 1

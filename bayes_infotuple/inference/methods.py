@@ -1,0 +1,63 @@
+"""The table of inference methods, and the one way to run them."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import Any
+
+import numpy as np
+
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import Seed, one_of, resolve_seed
+from bayes_infotuple._support.threads import single_threaded_blas
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.inference.advi import AdviOptions, fit_advi
+from bayes_infotuple.inference.gaussian import GaussianOptions, fit_gaussian
+from bayes_infotuple.inference.mcmc import McmcOptions, fit_mcmc
+from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.groups import Groups
+from bayes_infotuple.posterior.posterior import Posterior
+
+_METHODS: dict[str, tuple[Any, Callable[..., Groups]]] = {
+    "mcmc": (McmcOptions, fit_mcmc),
+    "gaussian": (GaussianOptions, fit_gaussian),
+    "advi": (AdviOptions, fit_advi),
+}
+
+
+def options_for(method: str, options: Mapping[str, Any]) -> Any:
+    options_type = _METHODS[one_of("method", method, _METHODS)][0]
+    allowed = [option.name for option in fields(options_type)]
+    if unknown := [name for name in options if name not in allowed]:
+        raise ValueError(
+            f"{unknown[0]} is not an option of method={method!r}, which takes {', '.join(allowed)}"
+        )
+    return options_type(**options)
+
+
+def fit_posterior(
+    spec: ModelSpec,
+    data: Rankings,
+    method: str,
+    options: Mapping[str, Any],
+    random_seed: Seed,
+    progressbar: bool,
+    known: Sequence[Floats] = (),
+) -> Posterior:
+    """``known`` layouts, from an earlier fit, compete with the fresh starts."""
+    chosen, seed = options_for(method, options), resolve_seed(random_seed)
+    check_answers(spec.likelihood, require_rankings("data", data))
+    started, rng = time.perf_counter(), np.random.default_rng(seed)
+    with single_threaded_blas():
+        groups = _METHODS[method][1](spec, data, chosen, rng, progressbar, known)
+    return Posterior(
+        groups,
+        data,
+        spec,
+        method=method,
+        # The seed alone would not repeat a fit that began from earlier layouts.
+        random_seed=None if len(known) else seed,
+        settings=asdict(chosen),
+        seconds=time.perf_counter() - started,
+    )

@@ -1,0 +1,59 @@
+"""Short refits that carry on from the last one as answers arrive."""
+
+import numpy as np
+
+from bayes_infotuple._support.checks import next_seed
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.inference.mcmc import McmcOptions, as_groups, dispersed_starts, run_chains
+from bayes_infotuple.inference.point import Landscape, find_modes
+from bayes_infotuple.inference.sampler import ChainStart
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.groups import Groups
+
+# Enough to choose queries by, and too few for intervals. nutpie cannot be handed a mass matrix,
+# so every refit tunes again.
+WARM_OPTIONS = McmcOptions(draws=64, tune=60, chains=2, max_treedepth=6, n_starts=4)
+
+
+class WarmChains:
+    """Each chain resumes from its last draw, unless that lies in a folded layout."""
+
+    def __init__(self, spec: ModelSpec, rng: np.random.Generator, options: McmcOptions) -> None:
+        self.spec, self.rng, self.options = spec, rng, options
+        self.states: list[ChainStart] = []
+
+    def refit(self, data: Rankings) -> Groups:
+        if self.states:
+            starts = self._unfolded_states(data)
+        else:
+            modes = find_modes(self.spec, data, self.options.n_starts, self.rng)
+            starts = dispersed_starts(modes, self.options.chains, self.rng)
+        chains = run_chains(self.spec, data, starts, self.options, progressbar=False)
+        self.states = [
+            start._replace(
+                seed=next_seed(self.rng),
+                **{name: values[chain, -1] for name, values in chains.values.items()},
+            )
+            for chain, start in enumerate(starts)
+        ]
+        return as_groups(chains, data)
+
+    def _unfolded_states(self, data: Rankings) -> list[ChainStart]:
+        """Move a chain whose basin is clearly worse than another's, or than a fresh start's."""
+        landscape = Landscape(
+            self.spec,
+            data,
+            float(np.mean([state.sharpness for state in self.states])),
+            float(np.mean([state.lapse for state in self.states])),
+        )
+        basins = [landscape.descend_roughly(state.coordinates) for state in self.states]
+        fresh = landscape.descend_roughly(landscape.unfolded_layout(self.rng))
+        best = min([*basins, fresh], key=lambda optimum: optimum.loss)
+        # The log density's own sd in a well-mixed chain: a smaller gap is no sign of a fold.
+        margin = np.sqrt(best.coordinates.size / 2)
+        return [
+            state._replace(coordinates=best.coordinates)
+            if basin.loss > best.loss + margin
+            else state
+            for state, basin in zip(self.states, basins, strict=True)
+        ]

@@ -1,0 +1,1 @@
+"""The posterior: draws, predictions, convergence and storage."""

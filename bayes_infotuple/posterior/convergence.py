@@ -1,0 +1,197 @@
+"""Whether a fit can be trusted, and what to do if not.
+
+Rotation is free, so raw coordinates never converge; distances are judged in their place.
+The thresholds are those of Vehtari et al. (2021) and Betancourt (2017), as ArviZ uses them.
+"""
+
+import html
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+from scipy.spatial import KDTree
+
+from bayes_infotuple._support.arrays import Floats, Ints, distinct_pairs
+from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.threads import threaded_map
+from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups
+
+MAX_R_HAT = 1.01
+MIN_ESS = 400
+MIN_BFMI = 0.3
+_MOST_PAIRS = 2000
+_LEAST_DRAWS = 10
+# Chains are in different layouts if they disagree on a distance by this many of their own sds.
+_LAYOUT_GAP = 2.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis:
+    """The result of `Posterior.diagnose`. Printing it gives the verdict and the advice.
+
+    Attributes
+    ----------
+    ok : bool
+        No problems were found.
+    problems : tuple of str
+        Why the posterior cannot be trusted, each with what to do.
+    warnings : tuple of str
+        Gaps in the data. The posterior reflects them correctly, so they leave ``ok`` alone.
+    summary : str
+        What was measured.
+    table : DataFrame or None
+        For MCMC: mean, sd, R-hat, bulk and tail ESS and MCSE of each distance and parameter.
+    """
+
+    summary: str
+    problems: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    table: pd.DataFrame | None = field(default=None)
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        lines = [f"Diagnostics {'passed' if self.ok else 'FAILED'}. {self.summary}"]
+        lines += [f"Problem: {problem}" for problem in self.problems]
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        verdict, *rest = html.escape(repr(self)).split("\n")
+        findings = "".join(f"<li>{line}</li>" for line in rest)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{verdict}<ul>{findings}</ul></div>'
+
+
+def diagnose_optimiser(method: str, converged: bool) -> Diagnosis:
+    summary = (
+        f"The optimiser {'converged' if converged else 'did not converge'}. R-hat and ESS do not "
+        f"apply to the {method} posterior; compare_posteriors measures it against MCMC."
+    )
+    problem = "The optimiser stopped early. Fit again with a larger max_iterations."
+    return Diagnosis(summary, () if converged else (problem,))
+
+
+def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]) -> Diagnosis:
+    posterior, stats = groups["posterior"], groups.get("sample_stats", xr.Dataset())
+    n_chains, n_draws = (posterior.sizes[dim] for dim in SAMPLE_DIMS)
+    if n_chains < 2 or n_draws < _LEAST_DRAWS:
+        return Diagnosis(
+            f"{n_chains} x {n_draws} draws.",
+            ("There are too few chains or draws to judge. Fit with chains=4 and draws=1000.",),
+        )
+    first, second = watched_pairs(posterior["coordinates"].mean(SAMPLE_DIMS).to_numpy())
+    distances = draws.between(first, second).reshape(-1, n_chains, n_draws)
+    names = [f"distance[{items[a]}, {items[b]}]" for a, b in zip(first, second, strict=True)]
+    scalars = {
+        str(name): variable.transpose(*SAMPLE_DIMS).to_numpy()[None]
+        for name, variable in posterior.data_vars.items()
+        if variable.ndim == 2 and variable.std() > 0
+    }
+    table = _convergence_table(np.concatenate([distances, *scalars.values()]), [*names, *scalars])
+
+    layout = _layout_problem(distances, first, second, items, stats)
+    problems = [layout] if layout else _mixing_problems(table, n_draws)
+    if problems and not layout and stats.get("reached_max_treedepth", np.zeros(1)).mean() > 0.5:
+        problems[-1] += " Most trajectories were cut short, so max_treedepth=8 may help more."
+    summary = (
+        f"{n_chains} x {n_draws:,} draws. Over {len(first):,} distances"
+        f"{''.join(f' and {name}' for name in scalars)}: largest R-hat {table.r_hat.max():.3f}, "
+        f"least bulk ESS {table.ess_bulk.min():,.0f}, least tail ESS {table.ess_tail.min():,.0f}, "
+        f"largest MCSE {(table.mcse_mean / table.sd).max():.0%} of an sd."
+    )
+    if "diverging" in stats:
+        divergences = int(stats["diverging"].sum())
+        summary += f" Divergences: {divergences:,}."
+        if divergences:
+            problems.append(
+                f"{divergences:,} transitions diverged, so part of the posterior may be missing. "
+                "Fit again with a higher target_accept, such as 0.95, or with a larger mu."
+            )
+    if "energy" in stats:
+        least = float(array_stats.bfmi(stats["energy"].transpose(*SAMPLE_DIMS).values).min())
+        summary += f" Least E-BFMI: {least:.2f}."
+        if not least >= MIN_BFMI:
+            problems.append(
+                f"The sampler explores energy poorly (E-BFMI {least:.2f}, below {MIN_BFMI}). "
+                "Tune for longer, or fix sharpness or tighten its prior."
+            )
+    return Diagnosis(summary, tuple(problems), table=table)
+
+
+def watched_pairs(layout: Floats) -> tuple[Ints, Ints]:
+    """Every pair; or, among many items, each one's nearest neighbour and partners spread evenly."""
+    n_items = len(layout)
+    if n_items * (n_items - 1) // 2 <= _MOST_PAIRS:
+        return np.triu_indices(n_items, k=1)
+    everyone = np.arange(n_items)
+    nearest = KDTree(layout).query(layout, k=2)[1]
+    partners = [np.where(nearest[:, 1] == everyone, nearest[:, 0], nearest[:, 1])]
+    steps = np.linspace(1, n_items // 2, max(1, _MOST_PAIRS // n_items - 1) + 1).astype(int)[1:]
+    partners += [(everyone + step - 1) % n_items for step in steps]
+    return distinct_pairs(np.tile(everyone, len(partners)), np.concatenate(partners), n_items)[:2]
+
+
+def _convergence_table(values: Floats, names: list[str]) -> pd.DataFrame:
+    """``values`` is (quantity, chain, draw)."""
+    measures = {
+        "mean": lambda: values.mean(axis=(1, 2)),
+        "sd": lambda: values.std(axis=(1, 2), ddof=1),
+        "mcse_mean": lambda: array_stats.mcse(values, method="mean"),
+        "ess_bulk": lambda: array_stats.ess(values, method="bulk"),
+        "ess_tail": lambda: array_stats.ess(values, method="tail", prob=(0.05, 0.95)),
+        "r_hat": lambda: array_stats.rhat(values),
+    }
+    results = threaded_map(lambda measure: measure(), measures.values())
+    return pd.DataFrame(dict(zip(measures, results, strict=True)), index=names)
+
+
+def _mixing_problems(table: pd.DataFrame, n_draws: int) -> list[str]:
+    problems = []
+    # Written so that NaN, from a chain that never moved, counts as a failure.
+    r_hat = table.r_hat.fillna(np.inf).sort_values(ascending=False)
+    ess = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1).sort_values()
+    if len(high := r_hat[r_hat > MAX_R_HAT]):
+        problems.append(
+            f"R-hat is above {MAX_R_HAT} for {name_some(high.index, 3)} (up to "
+            f"{high.iloc[0]:.3f}): the chains do not agree yet. Fit again with "
+            f"draws={max(1000, 4 * n_draws)}."
+        )
+    if len(low := ess[ess < MIN_ESS]):
+        factor = min(10, int(np.ceil(1.5 * MIN_ESS / max(low.iloc[0], 1))))
+        problems.append(
+            f"ESS is below {MIN_ESS} for {name_some(low.index, 3)} (down to {low.iloc[0]:.0f}), "
+            f"so their intervals are imprecise. Fit again with draws={max(1000, factor * n_draws)}."
+        )
+    return problems
+
+
+def _layout_problem(
+    distances: Floats, first: Ints, second: Ints, items: tuple[str, ...], stats: xr.Dataset
+) -> str | None:
+    means = distances.mean(axis=2)
+    spread = np.sqrt(distances.var(axis=2).mean(axis=1))
+    disputed = np.ptp(means, axis=1) > _LAYOUT_GAP * spread
+    if not disputed.any():
+        return None
+    counts = np.bincount(np.concatenate([first[disputed], second[disputed]]), minlength=len(items))
+    involved = [
+        items[i] for i in np.argsort(-counts, kind="stable") if counts[i] > counts.max() / 2
+    ]
+    finding = f"The chains are in different layouts; they disagree most on {name_some(involved)}."
+    if "lp" in stats:
+        lp = stats["lp"].mean("draw")
+        gap = float(lp.max() - lp.min())
+        if gap > float(stats["lp"].std("draw").mean()):
+            return (
+                f"{finding} Chain {int(lp.idxmin())} is stuck {gap:.0f} nats below the best. "
+                "Fit again with a larger n_starts, a longer tune or another seed."
+            )
+    return (
+        f"{finding} The data may allow several layouts, which these draws do not weigh "
+        "correctly. Ask more queries about those items, or try one more dimension."
+    )

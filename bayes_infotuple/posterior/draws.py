@@ -1,0 +1,201 @@
+"""The seam between inference and its users: draws of distances, with their response parameters.
+
+Draw s is one geometry, whichever pairs are asked for. Nothing here holds draws x items x items.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import erf, ndtri
+
+from bayes_infotuple._support.arrays import Floats, Ints, chunks, evenly_spaced
+from bayes_infotuple.model.compiled import inlined, kernel
+from bayes_infotuple.model.likelihood import log_scores
+
+_QUANTILE_BITS = 16
+_MOST_PAIRS_FOR_SCALE = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class DistanceDraws(ABC):
+    likelihood: str
+    mu: float
+    sharpness: Floats  # (draw,)
+    lapse: Floats  # (draw,)
+
+    @property
+    def n_draws(self) -> int:
+        return len(self.sharpness)
+
+    @property
+    @abstractmethod
+    def n_items(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def rms(self) -> Floats:
+        """Each draw's root-mean-square distance between different items."""
+
+    @abstractmethod
+    def between(self, first: Ints, second: Ints) -> Floats:
+        """Distances, shaped (pair, draw)."""
+
+    @abstractmethod
+    def take(self, draws: Ints) -> Self:
+        """Only the given draws."""
+
+    def thinned(self, count: int) -> Self:
+        return self.take(evenly_spaced(self.n_draws, count))
+
+    def from_head(self, head: int, items: Ints | None = None) -> Floats:
+        """Distances, shaped (item, draw)."""
+        items = np.arange(self.n_items) if items is None else items
+        return self.between(np.full(len(items), head), items)
+
+    def log_scores(self, distances: Floats) -> Floats:
+        return log_scores(distances, self.sharpness, self.mu)
+
+    def means(self, first: Ints, second: Ints) -> Floats:
+        """Posterior mean distances, shaped (pair,)."""
+        parts = chunks(len(first), self.n_draws)
+        return np.concatenate([self.between(first[p], second[p]).mean(axis=1) for p in parts])
+
+    def mean_matrix(self) -> Floats:
+        """Posterior mean distances, shaped (item, item)."""
+        first, second = np.triu_indices(self.n_items, k=1)
+        means = np.zeros((self.n_items, self.n_items))
+        means[first, second] = self.means(first, second)
+        return means + means.T
+
+
+@dataclass(frozen=True, eq=False)
+class CoordinateDraws(DistanceDraws):
+    coordinates: Floats  # (item, dim, draw)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.coordinates)
+
+    @cached_property
+    def rms(self) -> Floats:
+        return np.sqrt(2 * self.coordinates.var(axis=0, ddof=1).sum(axis=0))
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        return _euclidean(self.coordinates, first, second)
+
+    def take(self, draws: Ints) -> Self:
+        return replace(
+            self,
+            sharpness=self.sharpness[draws],
+            lapse=self.lapse[draws],
+            coordinates=self.coordinates.take(draws, axis=2),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianDraws(DistanceDraws):
+    """The paper's assumption A4: each distance is normal around the centre's, folded at zero.
+
+    The noise is a hash of (seed, pair, draw), so it is symmetric and repeatable with nothing stored.
+    """
+
+    centre: Floats  # (item, dim)
+    sigma: float
+    seed: int
+    draw_ids: Ints
+
+    @property
+    def n_items(self) -> int:
+        return len(self.centre)
+
+    @cached_property
+    def rms(self) -> Floats:
+        if self.n_items**2 > 2 * _MOST_PAIRS_FOR_SCALE:
+            # The noise averages out over so many pairs: E d^2 = centre's d^2 + sigma^2.
+            mean_square = 2 * self.centre.var(axis=0, ddof=1).sum() + self.sigma**2
+            return np.full(self.n_draws, np.sqrt(mean_square))
+        first, second = np.triu_indices(self.n_items, k=1)
+        squares = [
+            (self.between(first[part], second[part]) ** 2).sum(axis=0)
+            for part in chunks(len(first), self.n_draws)
+        ]
+        return np.sqrt(np.sum(squares, axis=0) / len(first))
+
+    def between(self, first: Ints, second: Ints) -> Floats:
+        centres = self._centres(first, second)
+        return _folded(centres, self.sigma, first, second, self.seed, self.draw_ids, _quantiles())
+
+    def means(self, first: Ints, second: Ints) -> Floats:
+        """The folded normal's exact mean, which orders pairs just as the centre does."""
+        centres = self._centres(first, second)
+        z = centres / (self.sigma * np.sqrt(2))
+        folded = self.sigma * np.sqrt(2 / np.pi) * np.exp(-(z**2)) + centres * erf(z)
+        return np.where(first == second, 0, folded)
+
+    def _centres(self, first: Ints, second: Ints) -> Floats:
+        return _euclidean(self.centre[:, :, None], first, second)[:, 0]
+
+    def take(self, draws: Ints) -> Self:
+        return replace(
+            self,
+            sharpness=self.sharpness[draws],
+            lapse=self.lapse[draws],
+            draw_ids=self.draw_ids[draws],
+        )
+
+
+@kernel
+def _euclidean(coordinates: Floats, first: Ints, second: Ints) -> Floats:
+    _, dim, n_draws = coordinates.shape
+    distances = np.zeros((len(first), n_draws))
+    for pair in range(len(first)):
+        a, b = first[pair], second[pair]
+        for axis in range(dim):
+            for draw in range(n_draws):
+                distances[pair, draw] += (
+                    coordinates[a, axis, draw] - coordinates[b, axis, draw]
+                ) ** 2
+        for draw in range(n_draws):
+            distances[pair, draw] = np.sqrt(distances[pair, draw])
+    return distances
+
+
+@cache
+def _quantiles() -> Floats:
+    return ndtri((np.arange(2**_QUANTILE_BITS) + 0.5) / 2**_QUANTILE_BITS)
+
+
+@inlined
+def _mix(state: np.uint64, value: int) -> np.uint64:
+    """SplitMix64 (Steele, Lea and Flood 2014). Saved fits depend on it: it must never change."""
+    z = state + np.uint64(value + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@kernel
+def _folded(
+    centres: Floats,
+    sigma: float,
+    first: Ints,
+    second: Ints,
+    seed: int,
+    draw_ids: Ints,
+    quantiles: Floats,
+) -> Floats:
+    distances = np.zeros((len(first), len(draw_ids)))
+    for pair in range(len(first)):
+        low, high = min(first[pair], second[pair]), max(first[pair], second[pair])
+        if low == high:
+            continue
+        stream = _mix(_mix(_mix(np.uint64(0), seed), low), high)
+        for draw in range(len(draw_ids)):
+            noise = quantiles[_mix(stream, draw_ids[draw]) >> np.uint64(64 - _QUANTILE_BITS)]
+            distances[pair, draw] = abs(centres[pair] + sigma * noise)
+    return distances

@@ -1,0 +1,71 @@
+"""Checking and reshaping draws that a user sampled from a model of their own."""
+
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_infotuple._compat import groups_of
+from bayes_infotuple.data.labels import as_label
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.alignment import align
+from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups
+
+
+def adopt_groups(idata: Any, data: Rankings, spec: ModelSpec) -> Groups:
+    """The user's groups, with ``coordinates`` aligned and labelled as this package has them."""
+    groups = {name: g for name, g in groups_of(idata).items() if not name.startswith("warmup")}
+    if "posterior" not in groups or "coordinates" not in groups["posterior"]:
+        raise ValueError(
+            "idata needs a posterior group with a variable named 'coordinates'; "
+            "record a computed one with pm.Deterministic('coordinates', ...)"
+        )
+    posterior = groups["posterior"]
+    coordinates = posterior["coordinates"].transpose(*SAMPLE_DIMS, ...)
+    if coordinates.shape[2:] != (len(data.items), spec.dim):
+        raise ValueError(
+            f"each draw of coordinates has shape {coordinates.shape[2:]}, but the data has "
+            f"{len(data.items)} items and the model has dim={spec.dim}"
+        )
+    _check_item_order(coordinates, data)
+    _check_response_parameters(posterior, spec)
+    if not np.isfinite(coordinates).all():
+        raise ValueError("some draws of coordinates are not finite; was sampling interrupted?")
+
+    posterior = posterior.drop_vars("coordinates")
+    labels = {"item": np.array(data.items, dtype=object), "dim": np.arange(spec.dim) + 1}
+    posterior["coordinates"] = ((*SAMPLE_DIMS, "item", "dim"), align(coordinates.to_numpy()))
+    groups["posterior"] = posterior.assign_coords(labels)
+    # Either may be stale after pm.set_data; the posterior recomputes both from its own data.
+    groups.pop("log_likelihood", None)
+    groups.pop("observed_data", None)
+    return groups
+
+
+def _check_item_order(coordinates: xr.DataArray, data: Rankings) -> None:
+    labels = coordinates[coordinates.dims[2]].to_numpy()
+    is_unlabelled = labels.dtype.kind == "i" and np.array_equal(labels, np.arange(len(labels)))
+    if not is_unlabelled and tuple(map(as_label, labels)) != data.items:
+        raise ValueError(
+            "the items of coordinates are not data.items in the same order; "
+            "pass the Rankings that the model was built from"
+        )
+
+
+def _check_response_parameters(posterior: xr.Dataset, spec: ModelSpec) -> None:
+    if "mu" in posterior and posterior["mu"].ndim == 2:
+        raise ValueError("mu must be a fixed setting of the model; rename the variable 'mu'")
+    for name in ("sharpness", "lapse"):
+        if name in spec.learned and name not in posterior:
+            raise ValueError(
+                f"the model learns {name}, but idata has no variable of that name; "
+                f"if you fixed it, pass EmbeddingModel(..., {name}=its value)"
+            )
+        if name in posterior and name not in spec.learned:
+            raise ValueError(
+                f"idata has draws of {name}, but the model fixes it; "
+                f"pass EmbeddingModel(..., {name}='learned')"
+            )
+        if name in posterior and set(posterior[name].dims) != set(SAMPLE_DIMS):
+            raise ValueError(f"{name} must be one number a draw")

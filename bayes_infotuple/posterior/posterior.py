@@ -1,0 +1,246 @@
+"""One posterior type, whichever method produced it."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_infotuple._compat import groups_of, idata_from_groups
+from bayes_infotuple._support.checks import one_of
+from bayes_infotuple._support.files import PathLike
+from bayes_infotuple.data.labels import positions_of
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior import groups as layout
+from bayes_infotuple.posterior import tables
+from bayes_infotuple.posterior.convergence import Diagnosis, diagnose_chains, diagnose_optimiser
+from bayes_infotuple.posterior.coverage import data_warnings
+from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.external import adopt_groups
+from bayes_infotuple.posterior.loo import leave_one_out
+from bayes_infotuple.posterior.prediction import Score, score_answers
+from bayes_infotuple.posterior.storage import StoredFit, write_fit
+
+METHODS = ("mcmc", "gaussian", "advi")
+_RECORDED_PACKAGES = ("bayes-infotuple", "pymc", "pytensor", "nutpie", "arviz", "numpy", "numba")
+
+
+class Posterior:
+    """What the answers say about the distances between items.
+
+    Get one from `EmbeddingModel.fit`, `load` or `Posterior.from_idata`. Distances are on the raw
+    scale, which the prior and mu set, unless a method is given ``scale="relative"``.
+
+    Attributes
+    ----------
+    data : Rankings
+    model : EmbeddingModel
+    method : {"mcmc", "gaussian", "advi"}
+    random_seed : int or None
+        Refitting with it and ``settings`` repeats the fit.
+    settings : dict
+        The method's options.
+    seconds : float or None
+        How long the fit took, any compilation included.
+    versions : dict
+        The packages that made the fit.
+    """
+
+    def __init__(
+        self,
+        groups: layout.Groups,
+        data: Rankings,
+        model: ModelSpec,
+        *,
+        method: str,
+        random_seed: int | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seconds: float | None = None,
+        versions: Mapping[str, str] | None = None,
+    ) -> None:
+        self._own_groups = groups
+        self.data, self.model, self.method = data, model, method
+        self.random_seed, self.settings, self.seconds = random_seed, dict(settings or {}), seconds
+        self.versions = dict(versions or {name: version(name) for name in _RECORDED_PACKAGES})
+
+    @classmethod
+    def from_idata(
+        cls, idata: Any, data: Rankings, model: ModelSpec, *, method: str = "mcmc"
+    ) -> Posterior:
+        """Wrap draws from a PyMC model that you sampled yourself.
+
+        Parameters
+        ----------
+        idata : DataTree or InferenceData
+            Its posterior has ``coordinates`` (item, dim), and ``sharpness`` and ``lapse`` where
+            ``model`` learns them. It is left unchanged; the copy's coordinates are aligned.
+        data : Rankings
+            The answers that it was fitted to.
+        model : EmbeddingModel
+            Gives the dimension, the likelihood, mu and any fixed sharpness or lapse.
+        method : {"mcmc", "advi"}
+            How the draws were made.
+        """
+        check_answers(model.likelihood, require_rankings("data", data))
+        groups = adopt_groups(idata, data, model)
+        method = one_of("method", method, ("mcmc", "advi"))
+        return cls(groups, data, model, method=method, settings={"external": True})
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        return self.data.items
+
+    @cached_property
+    def idata(self) -> Any:
+        """The fit as the installed ArviZ takes it, with the log-likelihood if under 200 MB."""
+        groups = {"observed_data": layout.observed_group(self.data), **self._own_groups}
+        size = 8 * self._draws.n_draws * len(self.data)
+        wanted = "posterior" in groups and "log_likelihood" not in groups
+        if wanted and size <= layout.MAX_LOG_LIKELIHOOD_BYTES:
+            values = layout.log_likelihood_group(self._draws, self.data, groups["posterior"])
+            groups["log_likelihood"] = values
+        return idata_from_groups(groups)
+
+    @cached_property
+    def _draws(self) -> DistanceDraws:
+        return layout.draws_of(self._own_groups, self.model)
+
+    @property
+    def sigma(self) -> float | None:
+        """The standard deviation of a ``gaussian`` posterior's distances; None for the others."""
+        return float(self._own_groups["gaussian"]["sigma"]) if self.method == "gaussian" else None
+
+    def mean_coordinates(self) -> xr.DataArray:
+        """The mean of the aligned draws, or a ``gaussian`` posterior's centre: (item, dim)."""
+        if self.method == "gaussian":
+            return self._own_groups["gaussian"]["centre"].rename("coordinates")
+        return self.coordinate_draws().mean("sample")
+
+    def coordinate_draws(self) -> xr.DataArray:
+        """Aligned draws of the coordinates: (sample, item, dim)."""
+        draws = self._sampled("Coordinate draws and credible regions")["coordinates"]
+        values = draws.transpose(*layout.SAMPLE_DIMS, "item", "dim").to_numpy()
+        coords = {"item": draws["item"], "dim": draws["dim"]}
+        shape = (-1, *values.shape[2:])
+        return xr.DataArray(values.reshape(shape), coords, ("sample", *coords), "coordinates")
+
+    def distance_draws(self, head: str, *, scale: str = "raw") -> xr.DataArray:
+        """Draws of the distance from ``head`` to every item: (sample, item).
+
+        Sample s is the same geometry for every head. ``scale="relative"`` divides each draw by
+        its own root-mean-square distance, which removes the uncertain overall size.
+        """
+        distances = self._draws.from_head(positions_of([head], self.items)[0])
+        distances = distances / tables.scale_of(self._draws, scale)
+        return xr.DataArray(distances.T, {"item": list(self.items)}, ("sample", "item"), "distance")
+
+    def mean_distances(self) -> xr.DataArray:
+        """Posterior mean distances: (item, other)."""
+        coords = {"item": list(self.items), "other": list(self.items)}
+        return xr.DataArray(self._draws.mean_matrix(), coords, tuple(coords), "distance")
+
+    def prob_closer(self, head: str, near: str, far: str) -> float:
+        """The posterior probability that ``head`` is nearer to ``near`` than to ``far``.
+
+        This is about the layout. A rater, being noisy, would give that answer less surely.
+        """
+        indices = positions_of([head, near, far], self.items)
+        to_near, to_far = self._draws.from_head(indices[0], indices[1:])
+        return float(np.mean((to_near < to_far) + 0.5 * (to_near == to_far)))
+
+    def distance_table(self, *, prob: float = 0.9, scale: str = "raw") -> pd.DataFrame:
+        """One row per pair: mean, sd and an equal-tailed interval. ``scale`` as for draws."""
+        first, second = np.triu_indices(len(self.items), k=1)
+        return tables.distance_table(self._draws, self.items, first, second, prob, scale)
+
+    def coordinate_table(self, *, prob: float = 0.9) -> pd.DataFrame:
+        """One row per item and dimension: mean, sd and an equal-tailed interval, once aligned."""
+        return tables.coordinate_table(self.coordinate_draws(), prob)
+
+    def score(self, held_out: Rankings) -> Score:
+        """Accuracy, log loss and log score on answers that the fit has not seen."""
+        held_out = require_rankings("held_out", held_out).with_items(self.items)
+        return score_answers(self._draws, held_out)
+
+    def loo(self) -> Any:
+        """ArviZ's PSIS-LOO, leaving out one answer at a time, computed in chunks.
+
+        Where queries repeat, it measures predicting another answer to a query already seen;
+        `compare_models` can hold out whole queries.
+        """
+        return leave_one_out(self._sampled("LOO and its diagnostics"), self._draws, self.data)
+
+    def diagnose(self) -> Diagnosis:
+        """Check convergence on distances, and the data for gaps. Print the result for advice."""
+        return self._diagnosis
+
+    @cached_property
+    def _diagnosis(self) -> Diagnosis:
+        if self.method == "mcmc":
+            diagnosis = diagnose_chains(self._own_groups, self._draws, self.items)
+        elif "optimiser" in self._own_groups:
+            converged = bool(self._own_groups["optimiser"]["converged"])
+            diagnosis = diagnose_optimiser(self.method, converged)
+        else:
+            problem = "These draws came with no record of their optimiser; check its loss yourself."
+            diagnosis = Diagnosis("Convergence is unknown.", (problem,))
+        return replace(diagnosis, warnings=tuple(data_warnings(self.data, self.model.dim)))
+
+    def save(self, path: PathLike) -> None:
+        """Write the draws, data, settings and seed as one netCDF file, which `load` opens."""
+        names = ("method", "random_seed", "settings", "seconds", "versions")
+        record = {name: getattr(self, name) for name in names}
+        write_fit(StoredFit(groups_of(self.idata), self.data, self.model.to_toml(), record), path)
+
+    def _sampled(self, what: str) -> xr.Dataset:
+        if self.method == "gaussian":
+            raise ValueError(
+                f"{what} do not apply to a gaussian posterior, which has a centre and a sigma "
+                "but no draws of coordinates; fit with method='mcmc'"
+            )
+        return self._own_groups["posterior"]
+
+    def __repr__(self) -> str:
+        return (
+            f"Posterior({self.method}, {len(self.items):,} items in {self.model.dim} dimensions, "
+            f"{len(self.data):,} answers, {self._draws.n_draws:,} draws)"
+        )
+
+    def _repr_html_(self) -> str:
+        facts = {"Data": self.data, "Likelihood": self.model.likelihood, "mu": self.model.mu}
+        for name in ("sharpness", "lapse"):
+            values = getattr(self._draws, name)
+            spread = f" (sd {values.std():.2g})" if np.ptp(values) else ""
+            facts[name] = f"{values.mean():.3g}{spread}"
+        facts |= {"sigma": self.sigma and f"{self.sigma:.3g}", "Seed": self.random_seed}
+        rows = "".join(
+            f"<tr><th>{name}</th><td>{html.escape(str(value))}</td></tr>"
+            for name, value in facts.items()
+            if value is not None
+        )
+        return f"<b>{html.escape(repr(self))}</b><table>{rows}</table>"
+
+
+def require_posterior(name: str, fit: Any) -> Posterior:
+    if not isinstance(fit, Posterior):
+        raise TypeError(f"{name} must be a Posterior, not {type(fit).__name__}")
+    return fit
+
+
+def draws_of(fit: Posterior) -> DistanceDraws:
+    """The package's own way to a posterior's draws; users have `Posterior.distance_draws`."""
+    return require_posterior("fit", fit)._draws
+
+
+def stored_groups(fit: Posterior) -> layout.Groups:
+    """The groups without the log-likelihood that ``idata`` would compute."""
+    return fit._own_groups

@@ -1,0 +1,102 @@
+"""A fit as one netCDF file. docs/formats.md describes the layout."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayes_infotuple._support.files import PathLike, existing_file, replacing
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.posterior.groups import Groups
+
+FIT_FORMAT = "bayes_infotuple fit"
+FIT_FORMAT_VERSION = 1
+_HDF5_SIGNATURE = b"\x89HDF"
+_RANKINGS_GROUP = "rankings"
+
+
+@dataclass(frozen=True)
+class StoredFit:
+    groups: Groups
+    data: Rankings
+    model_toml: str
+    record: dict[str, Any]  # method, random_seed, settings, seconds and versions
+
+
+def write_fit(fit: StoredFit, path: PathLike) -> None:
+    groups = {name: _storable(group) for name, group in fit.groups.items()}
+    tree = xr.DataTree.from_dict({**groups, _RANKINGS_GROUP: _rankings_group(fit.data)})
+    tree.attrs = {
+        "format": FIT_FORMAT,
+        "format_version": FIT_FORMAT_VERSION,
+        "model": fit.model_toml,
+        "record": json.dumps(fit.record),
+    }
+    # Checksums turn a damaged byte into an error and not into a wrong draw.
+    encoding = {
+        node.path: {
+            name: {"fletcher32": True}
+            for name, variable in node.data_vars.items()
+            if variable.ndim and variable.size and variable.dtype.kind in "fi"
+        }
+        for node in tree.children.values()
+    }
+    with replacing(path) as temporary:
+        tree.to_netcdf(temporary, engine="h5netcdf", encoding=encoding)
+
+
+def read_fit(path: PathLike) -> StoredFit:
+    path = existing_file(path)
+    with path.open("rb") as file:
+        if file.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
+            raise ValueError(f"{path} is not a saved fit: it is not a netCDF-4 file")
+    try:
+        with xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False) as tree:
+            attrs = dict(tree.attrs)
+            is_ours = attrs.get("format") == FIT_FORMAT
+            version = int(attrs["format_version"]) if is_ours else 0
+            if 1 <= version <= FIT_FORMAT_VERSION:
+                groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+                data = _rankings_of(groups.pop(_RANKINGS_GROUP))
+                return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
+    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged or incomplete: {error}") from error
+    if not is_ours:
+        raise ValueError(f"{path} is a netCDF file, but not a fit that bayes_infotuple saved")
+    raise ValueError(
+        f"{path} has format version {version}, and this release reads up to "
+        f"{FIT_FORMAT_VERSION}; upgrade bayes_infotuple"
+    )
+
+
+def _storable(group: xr.Dataset) -> xr.Dataset:
+    """Samplers leave attributes, such as dictionaries, that netCDF cannot hold."""
+    group = group.drop_encoding()
+    group.attrs = {
+        name: value
+        if isinstance(value, str | int | float | np.number | np.ndarray) and type(value) is not bool
+        else json.dumps(value, default=str)
+        for name, value in group.attrs.items()
+        if name != "sample_dims"
+    }
+    return group
+
+
+def _rankings_group(data: Rankings) -> xr.Dataset:
+    variables: dict[str, Any] = {
+        "items": ("item", np.array(data.items, dtype=object)),
+        "heads": ("answer", data.heads),
+        "bodies": (("answer", "place"), data.bodies),
+        "n_ranked": ("answer", data.n_ranked),
+    }
+    for name in ("raters", "seconds"):
+        if getattr(data, name) is not None:
+            variables[name] = ("answer", getattr(data, name))
+    return xr.Dataset(variables)
+
+
+def _rankings_of(group: xr.Dataset) -> Rankings:
+    columns: dict[str, Any] = {str(name): column.to_numpy() for name, column in group.items()}
+    return Rankings(**columns)

@@ -1,0 +1,45 @@
+"""Distances and coordinates as tables with intervals."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats.base import array_stats
+
+from bayes_infotuple._support.arrays import Floats, Ints, chunks
+from bayes_infotuple._support.checks import one_of, share
+from bayes_infotuple.posterior.draws import DistanceDraws
+
+
+def scale_of(draws: DistanceDraws, scale: str) -> Floats | float:
+    """What each draw's distances are divided by."""
+    return draws.rms if one_of("scale", scale, ("raw", "relative")) == "relative" else 1.0
+
+
+def interval(values: Floats, prob: float) -> Floats:
+    """ArviZ's equal-tailed interval over the last axis, which becomes (lower, upper)."""
+    return array_stats.eti(values, share("prob", prob), axis=-1)
+
+
+def summarise(values: Floats, prob: float) -> pd.DataFrame:
+    """``values`` is (quantity, draw)."""
+    lower, upper = interval(values, prob).T
+    spread = values.std(axis=1, ddof=1)
+    return pd.DataFrame({"mean": values.mean(axis=1), "sd": spread, "lower": lower, "upper": upper})
+
+
+def distance_table(
+    draws: DistanceDraws, items: tuple[str, ...], first: Ints, second: Ints, prob: float, scale: str
+) -> pd.DataFrame:
+    divisor, labels = scale_of(draws, scale), np.array(items, dtype=object)
+    parts = [
+        summarise(draws.between(first[part], second[part]) / divisor, prob)
+        for part in chunks(len(first), draws.n_draws)
+    ]
+    names = pd.DataFrame({"item": labels[first], "other": labels[second]})
+    return names.join(pd.concat(parts, ignore_index=True)).assign(prob=prob, scale=scale)
+
+
+def coordinate_table(coordinates: xr.DataArray, prob: float) -> pd.DataFrame:
+    names = pd.MultiIndex.from_product([coordinates[dim].to_index() for dim in ("item", "dim")])
+    values = coordinates.to_numpy().reshape(coordinates.sizes["sample"], -1).T
+    return names.to_frame(index=False).join(summarise(values, prob)).assign(prob=prob)
