@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from importlib import import_module
 from importlib.metadata import version
 from typing import Any
 
@@ -35,3 +36,19 @@ def groups_of(idata: Any) -> dict[str, xr.Dataset]:
     if callable(getattr(idata, "groups", None)):
         return {name: idata[name] for name in idata.groups()}
     raise TypeError(f"expected a DataTree or an InferenceData, not {type(idata).__name__}")
+
+
+def kfold_elpd(**fields: Any) -> Any:
+    """A cross-validation result in the class that ArviZ's ``compare`` takes."""
+    utils = import_module("arviz_stats.utils")
+    if hasattr(utils, "ELPDDataLOOKFold"):
+        return utils.ELPDDataLOOKFold(**fields)
+    return utils.ELPDData(kind="loo_kfold", **fields)
+
+
+def compare_elpds(elpds: Mapping[str, Any], method: str) -> Any:
+    """ArviZ's ``compare``, unrounded, with ``elpd_diff`` at or below zero as ArviZ 1 has it."""
+    from arviz_stats import compare
+
+    table = compare(elpds, method=method, **({"round_to": "none"} if _USES_DATATREE else {}))
+    return table.assign(elpd_diff=table["elpd"] - table["elpd"].max())

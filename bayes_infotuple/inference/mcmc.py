@@ -96,7 +96,7 @@ def dispersed_starts(modes: Modes, chains: int, rng: np.random.Generator) -> lis
             layouts.append(optimum.coordinates)
 
     def jittered(layout: Floats) -> ChainStart:
-        coordinates = rng.normal(layout, _JITTER * max(layout.std(), 0.1))
+        coordinates = rng.normal(layout, _JITTER * max(float(layout.std()), 0.1))
         sharpness = modes.sharpness * rng.lognormal(sigma=2 * _JITTER)
         return ChainStart(coordinates, sharpness, modes.lapse, next_seed(rng))
 

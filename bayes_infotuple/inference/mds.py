@@ -80,7 +80,8 @@ def exact_mds(
         np.add.at(gradient, (heads, farther), 2 / far - 2 / (near + far))
         return float(np.log1p(near / far).sum()), (gradient + gradient.T) / 2
 
-    similarity, step, converged = np.eye(n_items), 1.0, False
+    similarity: Floats = np.eye(n_items)
+    step, converged = 1.0, False
     value, gradient = loss(similarity)
     with progress_bar("Optimising", max_iterations, progressbar) as report:
         for iteration in range(max_iterations):
@@ -114,7 +115,7 @@ def nearest_correlation(matrix: Floats) -> Floats:
 
     def dual(shift: Floats) -> tuple[float, Floats]:
         part = psd_part(shift)
-        return (part**2).sum() / 2 - shift.sum(), np.diag(part) - 1
+        return float((part**2).sum() / 2 - shift.sum()), np.diag(part) - 1
 
     options = {"ftol": 0, "gtol": 1e-8}
     solution = minimize(dual, 1 - np.diag(matrix), jac=True, method="L-BFGS-B", options=options)

@@ -101,7 +101,7 @@ class CoordinateDraws(DistanceDraws):
 class GaussianDraws(DistanceDraws):
     """The paper's assumption A4: each distance is normal around the centre's, folded at zero.
 
-    The noise is a hash of (seed, pair, draw), so it is symmetric and repeatable with nothing stored.
+    The noise is a hash of (seed, pair, draw), so it is symmetric and repeatable, yet not stored.
     """
 
     centre: Floats  # (item, dim)

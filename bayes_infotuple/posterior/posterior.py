@@ -5,7 +5,7 @@ from __future__ import annotations
 import html
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import Any
 
@@ -70,7 +70,7 @@ class Posterior:
         self._own_groups = groups
         self.data, self.model, self.method = data, model, method
         self.random_seed, self.settings, self.seconds = random_seed, dict(settings or {}), seconds
-        self.versions = dict(versions or {name: version(name) for name in _RECORDED_PACKAGES})
+        self.versions = dict(versions or _installed_versions())
 
     @classmethod
     def from_idata(
@@ -228,6 +228,11 @@ class Posterior:
             if value is not None
         )
         return f"<b>{html.escape(repr(self))}</b><table>{rows}</table>"
+
+
+@cache
+def _installed_versions() -> dict[str, str]:
+    return {name: version(name) for name in _RECORDED_PACKAGES}
 
 
 def require_posterior(name: str, fit: Any) -> Posterior:

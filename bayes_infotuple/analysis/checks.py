@@ -1,0 +1,128 @@
+"""Predictive checks: does the model produce answers like the real ones?"""
+
+import numpy as np
+import pandas as pd
+
+from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple._support.checks import Seed, generator, whole_number
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.likelihood import check_answers, draw_orders
+from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.prediction import pair_hits, pair_log_probabilities, pair_log_scores
+from bayes_infotuple.posterior.prior import prior_draws
+from bayes_infotuple.posterior.tables import interval
+
+__all__ = ["posterior_predictive", "prior_predictive", "reliability"]
+
+
+def posterior_predictive(
+    fit: Posterior,
+    data: Rankings | None = None,
+    *,
+    prob: float = 0.9,
+    n_draws: int = 200,
+    random_seed: Seed = None,
+) -> pd.DataFrame:
+    """At each rank, how often the nearest remaining item was chosen: by raters and by the model.
+
+    Each draw judges "nearest" by its own distances, for the real answers and for answers that it
+    simulates to the same queries. ``data`` defaults to the fitted answers.
+
+    Returns
+    -------
+    DataFrame, indexed by rank
+        ``answers``, ``chance``, ``predicted`` with its ``lower`` and ``upper`` limits,
+        ``observed``, and ``p_value``: the share of draws whose simulated answers chose the nearest
+        more often than the real ones. Values near 0 or 1 show a misfit.
+    """
+    draws = draws_of(fit).thinned(whole_number("n_draws", n_draws, 2))
+    data = fit.data if data is None else require_rankings("data", data).with_items(fit.items)
+    table, observed, simulated = _replicate(draws, data, prob, generator(random_seed))
+    p_value = ((simulated > observed) + 0.5 * (simulated == observed)).mean(axis=1)
+    return table.assign(observed=observed.mean(axis=1), p_value=p_value)
+
+
+def prior_predictive(
+    model: ModelSpec,
+    data: Rankings,
+    *,
+    prob: float = 0.9,
+    n_draws: int = 200,
+    random_seed: Seed = None,
+) -> pd.DataFrame:
+    """How consistent the priors expect raters to be, on the queries in ``data``.
+
+    The table is that of `posterior_predictive` without ``observed`` and ``p_value``. A sound prior
+    spans the range from near chance to nearly perfect.
+    """
+    rng, n_items = generator(random_seed), len(require_rankings("data", data).items)
+    draws = prior_draws(model, n_items, whole_number("n_draws", n_draws, 2), rng)
+    return _replicate(draws, data, prob, rng)[0]
+
+
+def reliability(fit: Posterior, held_out: Rankings, *, bins: int = 10) -> pd.DataFrame:
+    """When the posterior gives a pair's order 80%, do raters give it 80% of the time?
+
+    Returns
+    -------
+    DataFrame
+        For each bin of predicted probability from 0.5 to 1 that is not empty: ``pairs``, the mean
+        ``predicted`` probability, the ``observed`` share, and its standard error ``se``, which
+        treats queries and not pairs as independent.
+    """
+    draws = draws_of(fit)
+    held_out = require_rankings("held_out", held_out).with_items(fit.items)
+    logs = pair_log_probabilities(draws, held_out)
+    predicted = np.maximum(np.exp(logs), -np.expm1(logs))
+    bins = whole_number("bins", bins, 1)
+    pairs = pd.DataFrame(
+        {
+            "bin": np.minimum((predicted - 0.5) * 2 * bins, bins - 1).astype(int),
+            "query": held_out.query_ids[held_out.ordered_pairs()[0]],
+            "predicted": predicted,
+            "observed": pair_hits(logs),
+        }
+    )
+    by_bin = pairs.groupby("bin")
+    table = by_bin[["predicted", "observed"]].mean().assign(pairs=by_bin.size())
+    residuals = pairs.observed - by_bin.observed.transform("mean")
+    by_query = residuals.groupby([pairs["bin"], pairs["query"]]).sum()
+    table["se"] = np.sqrt((by_query**2).groupby("bin").sum()) / table.pairs
+    return table[["pairs", "predicted", "observed", "se"]]
+
+
+def _replicate(
+    draws: DistanceDraws, data: Rankings, prob: float, rng: np.random.Generator
+) -> tuple[pd.DataFrame, Floats, Floats]:
+    """The table's common columns, and the observed and simulated shares (rank, draw)."""
+    check_answers(draws.likelihood, data)
+    index = AnswerIndex.of(data)
+    ranks = np.arange(index.n_choices.max())
+    is_choice = ranks < index.n_choices[:, None]
+    counts = is_choice.sum(axis=0)
+
+    def nearest_share(scores: Floats, orders: Ints) -> Floats:
+        slots = np.take_along_axis(index.slots, orders, axis=1)
+        ranked = np.where(orders == PAD, -np.inf, scores[slots])
+        best_left = np.maximum.accumulate(ranked[:, ::-1], axis=1)[:, ::-1]
+        return ((ranked == best_left)[:, ranks] & is_choice).sum(axis=0) / counts
+
+    observed, simulated = np.empty((2, len(ranks), draws.n_draws))
+    for draw in range(draws.n_draws):
+        scores = pair_log_scores(draws.take(np.array([draw])), index)[0]
+        orders = draw_orders(scores, index, draws.likelihood, draws.lapse[draw], rng)
+        observed[:, draw] = nearest_share(scores, index.orders)
+        simulated[:, draw] = nearest_share(scores, orders)
+    lower, upper = interval(simulated, prob).T
+    remaining = np.maximum(data.tuple_sizes[:, None] - 1 - ranks, 1)
+    columns = {
+        "answers": counts,
+        "chance": (is_choice / remaining).sum(axis=0) / counts,
+        "predicted": simulated.mean(axis=1),
+        "lower": lower,
+        "upper": upper,
+    }
+    return pd.DataFrame(columns, pd.Index(ranks + 1, name="rank")), observed, simulated

@@ -1,0 +1,251 @@
+"""Approximate posteriors against the exact one."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import (
+    Seed,
+    generator,
+    name_some,
+    next_seed,
+    one_of,
+    whole_number,
+)
+from bayes_infotuple._support.progress import tracked
+from bayes_infotuple.analysis import agreement
+from bayes_infotuple.analysis.checks import reliability
+from bayes_infotuple.analysis.verdict import judge
+from bayes_infotuple.data.labels import item_labels, positions_of
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.likelihood import check_tuple_size
+from bayes_infotuple.posterior.draws import GaussianDraws
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
+from bayes_infotuple.posterior.prediction import answer_log_scores
+
+Fits = Posterior | Mapping[str, Posterior] | Sequence[Posterior]
+
+_DRAWS_FOR_INFORMATION = 500
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The result of `compare_posteriors`. docs/comparing.md defines every column.
+
+    Attributes
+    ----------
+    reference : str
+        The fit that the others are measured against.
+    summary : DataFrame
+        One row per fit.
+    pairs : DataFrame
+        Indexed by (fit, item, other), on the relative scale.
+    information : DataFrame
+        One row per candidate query and one column per fit, in nats.
+    calibration : DataFrame or None
+        `checks.reliability` for each fit, given held-out answers.
+    good_enough : DataFrame
+        For each other fit, whether it serves for intervals, for asking and for prediction.
+    verdict : str
+        The same in words.
+    """
+
+    reference: str
+    summary: pd.DataFrame
+    pairs: pd.DataFrame
+    information: pd.DataFrame
+    calibration: pd.DataFrame | None
+    good_enough: pd.DataFrame
+    verdict: str
+
+    def plot(self, axes: Any = None) -> Any:
+        """Means, standard deviations and information against the reference's, on three axes."""
+        from bayes_infotuple.analysis.drawing.statistics import comparison
+
+        return comparison(self.pairs, self.information, self.reference, axes)
+
+    def __repr__(self) -> str:
+        return f"{self.verdict}\n\n{self.summary.T.to_string(float_format='{:.3f}'.format)}"
+
+    def _repr_html_(self) -> str:
+        lines = "".join(f"<p>{line}</p>" for line in html.escape(self.verdict).split("\n"))
+        table = self.summary.T.to_html(float_format="{:.3f}".format, na_rep="", border=0)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{lines}{table}</div>'
+
+
+def compare_posteriors(
+    fits: Mapping[str, Posterior] | Sequence[Posterior],
+    *,
+    held_out: Rankings | None = None,
+    truth: pd.DataFrame | None = None,
+    reference: str | None = None,
+    tuple_size: int | None = None,
+    prob: float = 0.9,
+    random_seed: Seed = 0,
+    progressbar: bool = True,
+) -> Comparison:
+    """Measure fits of the same items against a reference, and say if they are good enough.
+
+    Distances are compared on the relative scale: each draw divided by its own RMS distance.
+
+    Parameters
+    ----------
+    fits : dict of str to Posterior
+    held_out : Rankings, optional
+        Adds predictive scores and calibration.
+    truth : DataFrame, optional
+        True coordinates, indexed by item. Adds the intervals' coverage.
+    reference : str, optional
+        By default the first MCMC fit, or else the first.
+    tuple_size : int, optional
+        Of the candidate queries; 5 by default.
+    prob : float
+        The mass of the equal-tailed intervals.
+    random_seed : int
+        Picks the candidates, and the pairs where there are more than 2,000.
+
+    Examples
+    --------
+    >>> print(compare_posteriors({"mcmc": fit, "gaussian": quick}).verdict)  # doctest: +SKIP
+    """
+    fits = named_fits(fits)
+    if len(fits) < 2:
+        raise ValueError("compare_posteriors needs at least two fits")
+    reference = one_of("reference", main_fit(fits) if reference is None else reference, fits)
+    items, rng = fits[reference].items, generator(random_seed)
+    size = min(5, len(items)) if tuple_size is None else tuple_size
+    whole_number("tuple_size", size, 3, len(items))
+    for name, fit in fits.items():
+        check_tuple_size(fit.model.likelihood, size)
+        if odd := set(fit.items) ^ set(items):
+            raise ValueError(
+                f"{name!r} and {reference!r} are fits of different items: {name_some(sorted(odd))}"
+            )
+    if held_out is not None:
+        held_out = require_rankings("held_out", held_out).with_items(items)
+
+    yardstick = _Yardstick(fits[reference], size, prob, rng)
+    rows, pairs, scores, calibration = {}, {}, {}, {}
+    for name, fit in tracked(fits.items(), "Comparing", len(fits), progressbar):
+        pairs[name], scores[name], rows[name] = yardstick.measure(fit, truth)
+        if held_out is not None:
+            calibration[name] = reliability(fit, held_out)
+            rows[name] |= _prediction(fit, fits[reference], held_out, calibration[name])
+    summary = pd.DataFrame.from_dict(rows, orient="index").rename_axis("fit")
+    good_enough, verdict = judge(summary, fits, reference, yardstick.lost_at_random, held_out)
+    return Comparison(
+        reference,
+        summary,
+        pd.concat(pairs, names=["fit"]),
+        pd.DataFrame({name: s.ravel() for name, s in scores.items()} | yardstick.judged(reference)),
+        pd.concat(calibration, names=["fit"]) if calibration else None,
+        good_enough,
+        verdict,
+    )
+
+
+def named_fits(fits: Fits) -> dict[str, Posterior]:
+    """Unnamed fits go by their methods."""
+    if isinstance(fits, Mapping):
+        named = {str(name): require_posterior(f"fit {name!r}", fit) for name, fit in fits.items()}
+    else:
+        listed: Any = fits if isinstance(fits, list | tuple) else [fits]
+        methods = [require_posterior("each fit", fit).method for fit in listed]
+        named = {
+            method if methods.count(method) == 1 else f"{method} {number}": fit
+            for number, (method, fit) in enumerate(zip(methods, listed, strict=True), start=1)
+        }
+    if not named:
+        raise ValueError("no fits were given")
+    return named
+
+
+def main_fit(fits: Mapping[str, Posterior]) -> str:
+    return min(fits, key=lambda name: fits[name].method != "mcmc")
+
+
+class _Yardstick:
+    """The reference's draws at the chosen pairs, and its judgement of the candidate queries."""
+
+    def __init__(self, fit: Posterior, size: int, prob: float, rng: np.random.Generator) -> None:
+        self.fit, self.prob, draws = fit, prob, draws_of(fit)
+        self.first, self.second = agreement.sample_pairs(len(fit.items), rng)
+        self.relative = draws.between(self.first, self.second) / draws.rms
+        self.candidates = agreement.CandidateSet.sample(len(fit.items), size, next_seed(rng))
+        # Half the draws judge. The reference asks with the other half, so its own row shows how
+        # much information Monte Carlo noise alone appears to lose.
+        halves = np.array_split(np.arange(max(2, draws.n_draws)) % draws.n_draws, 2)
+        judges, self.askers = (draws.take(half) for half in halves)
+        self.information = self.candidates.information(
+            judges.thinned(2 * _DRAWS_FOR_INFORMATION), np.arange(len(fit.items))
+        )
+        best = self.information.max(axis=1).mean()
+        self.lost_at_random = float(1 - self.information.mean() / best) if best > 0 else 0.0
+
+    def judged(self, name: str) -> dict[str, Floats]:
+        return {name: self.information.ravel()}
+
+    def measure(
+        self, fit: Posterior, truth: pd.DataFrame | None
+    ) -> tuple[pd.DataFrame, Floats, dict[str, Any]]:
+        draws, own = draws_of(fit), positions_of(self.fit.items, fit.items)
+        first, second = own[self.first], own[self.second]
+        raw = draws.between(first, second)
+        pairs = agreement.distance_agreement(raw / draws.rms, self.relative, self.prob)
+        labels = np.array(fit.items, dtype=object)
+        pairs.index = pd.MultiIndex.from_arrays(
+            [labels[first], labels[second]], names=["item", "other"]
+        )
+        askers = self.askers if fit is self.fit else draws
+        scores = self.candidates.information(askers.thinned(_DRAWS_FOR_INFORMATION), own)
+        row = {
+            "seconds": np.nan if fit.seconds is None else fit.seconds,
+            "absolute_bias": pairs.bias.abs().mean(),
+            "sd_ratio": pairs.sd_ratio.median(),
+            "overlap": pairs.overlap.mean(),
+            "wasserstein": pairs.wasserstein.mean(),
+            **agreement.asking_agreement(scores, self.information),
+        }
+        if isinstance(draws, GaussianDraws):
+            row["sigma"] = draws.sigma
+            row["fitted_sigma"] = agreement.fitted_sigma(draws, first, second, self.relative)
+        if truth is not None:
+            points = true_points(truth, fit.items)
+            distances = np.linalg.norm(points[first] - points[second], axis=1)
+            rms = np.sqrt(2 * points.var(axis=0, ddof=1).sum())
+            row["coverage"] = agreement.coverage(raw / draws.rms, distances / rms, self.prob)
+            row["coverage_raw"] = agreement.coverage(raw, distances, self.prob)
+        return pairs, scores, row
+
+
+def true_points(truth: pd.DataFrame, items: Sequence[str]) -> Floats:
+    if not isinstance(truth, pd.DataFrame):
+        raise TypeError("truth must be a DataFrame of coordinates, indexed by item")
+    return truth.to_numpy(dtype=float)[positions_of(items, item_labels(truth.index))]
+
+
+def _prediction(
+    fit: Posterior, reference: Posterior, held_out: Rankings, calibration: pd.DataFrame
+) -> dict[str, float]:
+    ours, theirs = (
+        answer_log_scores(draws_of(each), held_out.with_items(each.items))
+        for each in (fit, reference)
+    )
+    gaps, score = ours - theirs, fit.score(held_out)
+    by_query = np.bincount(held_out.query_ids, gaps - gaps.mean())
+    errors = (calibration.observed - calibration.predicted).abs()
+    return {
+        "accuracy": score.accuracy,
+        "log_loss": score.log_loss,
+        "log_score": score.log_score,
+        "log_score_diff": float(gaps.mean()),
+        "log_score_diff_se": float(np.sqrt((by_query**2).sum()) / len(gaps)),
+        "calibration_error": float(np.average(errors, weights=calibration.pairs)),
+    }

@@ -1,0 +1,100 @@
+"""Distances: one item's neighbours, and all pairs as a matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import squareform
+
+from bayes_infotuple._support.arrays import chunks
+from bayes_infotuple._support.checks import whole_number
+from bayes_infotuple.analysis.drawing.canvas import COLOURS, LITERAL, axes_or_new, short, tidy
+from bayes_infotuple.data.labels import item_labels, positions_of
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.tables import scale_of, summarise
+
+MAX_MATRIX_ITEMS = 500
+_MOST_TICK_LABELS = 70
+
+
+def neighbours(
+    fit: Posterior,
+    head: str,
+    *,
+    ax: Axes | None = None,
+    count: int = 15,
+    prob: float = 0.9,
+    scale: str = "relative",
+) -> Axes:
+    """Plot the ``count`` items nearest to ``head``, with equal-tailed intervals."""
+    table = summarise(fit.distance_draws(head, scale=scale).to_numpy().T, prob)
+    table = table.drop(index=positions_of([head], fit.items))
+    table = table.nsmallest(whole_number("count", count, 1), "mean")
+    ax = axes_or_new(ax, (5, 1 + 0.22 * len(table)))
+    rows = np.arange(len(table))
+    ax.hlines(rows, table.lower, table.upper, color=COLOURS[0], lw=1.5)
+    ax.plot(table["mean"], rows, "o", color=COLOURS[0], markersize=4)
+    ax.set_yticks(rows, [short(fit.items[item]) for item in table.index], **LITERAL)
+    ax.set(ylim=(len(table) - 0.4, -0.6), xlim=(0, None))
+    return tidy(ax, f"Distance from {short(str(head))} ({scale} scale, {prob:.0%} interval)", "")
+
+
+def distance_matrix(
+    fit: Posterior,
+    *,
+    ax: Axes | None = None,
+    items: Sequence[str] | None = None,
+    scale: str = "relative",
+) -> Axes:
+    """Plot posterior mean distances, with similar items together unless ``items`` is given."""
+    return _matrix(fit, ax, items, scale, "mean", "viridis")
+
+
+def uncertainty_matrix(
+    fit: Posterior,
+    *,
+    ax: Axes | None = None,
+    items: Sequence[str] | None = None,
+    scale: str = "relative",
+) -> Axes:
+    """Plot the distances' posterior standard deviations, in the order of `distance_matrix`."""
+    return _matrix(fit, ax, items, scale, "sd", "magma_r")
+
+
+def _matrix(
+    fit: Posterior,
+    ax: Axes | None,
+    items: Sequence[str] | None,
+    scale: str,
+    statistic: str,
+    colormap: str,
+) -> Axes:
+    draws = draws_of(fit).thinned(1000)
+    chosen = positions_of(fit.items if items is None else item_labels(items), fit.items)
+    if not 2 <= len(chosen) <= MAX_MATRIX_ITEMS:
+        raise ValueError(
+            f"a matrix shows 2 to {MAX_MATRIX_ITEMS} items, not {len(chosen):,}; pass items=[...]"
+        )
+    first, second = (chosen[side] for side in np.triu_indices(len(chosen), k=1))
+    means, spreads = np.empty((2, len(first)))
+    for part in chunks(len(first), draws.n_draws):
+        distances = draws.between(first[part], second[part]) / scale_of(draws, scale)
+        means[part], spreads[part] = distances.mean(axis=1), distances.std(axis=1)
+    order = np.arange(len(chosen))
+    if items is None:
+        order = leaves_list(linkage(means, "average", optimal_ordering=True))
+    values = squareform(means if statistic == "mean" else spreads)[np.ix_(order, order)]
+    np.fill_diagonal(values, np.nan)
+
+    ax = axes_or_new(ax, (7, 6))
+    image = ax.imshow(values, cmap=colormap, vmin=0, interpolation="none")
+    label = f"Posterior {statistic} of the distance ({scale} scale)"
+    ax.figure.colorbar(image, ax=ax, shrink=0.8, label=label)
+    names = [short(fit.items[item]) for item in chosen[order]]
+    names = names if len(names) <= _MOST_TICK_LABELS else []
+    size = min(8, 300 / len(chosen))
+    ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size, **LITERAL)
+    ax.set_yticks(range(len(names)), names, fontsize=size, **LITERAL)
+    ax.tick_params(length=0)
+    return ax

@@ -1,0 +1,147 @@
+"""The embedding, with credible regions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.image import imread
+from matplotlib.offsetbox import AnnotationBbox, OffsetImage
+from matplotlib.patches import Ellipse
+
+from bayes_infotuple._support.arrays import Floats, evenly_spaced
+from bayes_infotuple._support.checks import share, whole_number
+from bayes_infotuple.analysis.drawing.canvas import COLOURS, axes_or_new, place_labels, tidy
+from bayes_infotuple.data.labels import positions_of
+from bayes_infotuple.posterior.alignment import centred, principal_axes, rotation_onto
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.tables import interval, scale_of
+
+_MOST_LABELS = 120
+_MOST_DRAWS, _SCATTERED_DRAWS = 1000, 150
+_THUMBNAIL_POINTS = 22
+# The best cut in two explains 64% of a normal's variance, and 75% of a uniform's.
+_TWO_MODES_VARIANCE = 0.8
+
+
+def embedding(
+    fit: Posterior,
+    *,
+    ax: Axes | None = None,
+    prob: float = 0.9,
+    dims: Sequence[int] = (1, 2),
+    scale: str = "relative",
+    labels: bool | Sequence[str] | None = None,
+    colors: Mapping[str, Any] | None = None,
+    thumbnails: Mapping[str, Any] | None = None,
+    align_to: Posterior | None = None,
+) -> Axes:
+    """Plot the items on the layout's principal axes, each with a credible region.
+
+    A region is the ellipse that holds ``prob`` of the item's aligned draws. An item with two
+    modes gets a scatter of its draws instead. A ``gaussian`` posterior has only its centre.
+
+    Parameters
+    ----------
+    dims : pair of int
+        Which principal axes to show, counted from 1.
+    scale : {"relative", "raw"}
+        Relative divides each draw by its RMS distance, so regions show doubt about shape alone.
+    labels : bool or list of str, optional
+        Which items to label. By default all, if there are at most 120.
+    colors, thumbnails : dict, optional
+        By item: a Matplotlib colour; an image file or array.
+    align_to : Posterior, optional
+        Take the orientation of this fit of the same items.
+    """
+    share("prob", prob)
+    layouts = _oriented(fit, scale, align_to)
+    mean = layouts.mean(axis=0)
+    if mean.shape[1] == 1:
+        # On a line, items are spread upward in their order so that each can be seen.
+        heights = np.argsort(np.argsort(mean[:, 0])) + 1.0
+        plane = np.stack(np.broadcast_arrays(layouts[..., 0], heights), axis=-1)
+    else:
+        shown = [whole_number("each of dims", dim, 1, mean.shape[1]) - 1 for dim in dims]
+        if len(shown) != 2:
+            raise ValueError(f"dims must name two axes, not {dims!r}")
+        plane = layouts[..., shown]
+    ax = axes_or_new(ax, (6.5, 6))
+    points = plane.mean(axis=0)
+    positions_of(colors or {}, fit.items)
+    palette = [(colors or {}).get(item, COLOURS[0]) for item in fit.items]
+    if len(plane) > 2:
+        for item, colour in enumerate(palette):
+            _draw_region(ax, plane[:, item], prob, colour)
+    ax.scatter(*points.T, s=22, facecolors=palette, edgecolors="0.15", linewidths=0.4, zorder=3)
+    for item, image in zip(
+        positions_of(thumbnails or {}, fit.items), (thumbnails or {}).values(), strict=True
+    ):
+        _draw_thumbnail(ax, points[item], image)
+
+    unit = "RMS distance = 1" if scale == "relative" else "raw scale"
+    if mean.shape[1] == 1:
+        tidy(ax, f"Position ({unit})", "Order")
+    else:
+        shares = mean.var(axis=0) / (mean.var(axis=0).sum() or 1.0)
+        tidy(ax, *(f"Axis {dim + 1} ({shares[dim]:.0%} of variance; {unit})" for dim in shown))
+        ax.set_aspect("equal", adjustable="datalim")
+    ax.margins(0.08)
+    ax.autoscale_view()
+    if labels is None or isinstance(labels, bool):
+        wanted = len(fit.items) <= _MOST_LABELS if labels is None else labels
+        labels = fit.items if wanted else ()
+    if len(labels):
+        clearance = _THUMBNAIL_POINTS / 2 if thumbnails else 0
+        place_labels(ax, points[positions_of(labels, fit.items)], labels, clearance)
+    return ax
+
+
+def has_two_modes(points: Floats) -> bool:
+    """Whether one cut across the draws' longest axis explains most of their spread along it."""
+    values = np.sort((centred(points) @ principal_axes(points))[:, 0])
+    below = np.arange(1, len(values))
+    between = np.cumsum(values)[:-1] ** 2 / (below * (len(values) - below))
+    return bool(between.max() > _TWO_MODES_VARIANCE * values.var())
+
+
+def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> Floats:
+    """Layouts (draw, item, dim)."""
+    draws = draws_of(fit)
+    if fit.method == "gaussian":
+        layouts = centred(fit.mean_coordinates().to_numpy())[None]
+        size = np.sqrt(2 * layouts[0].var(axis=0, ddof=1).sum()) or 1.0
+        layouts = layouts / (size if np.ndim(scale_of(draws, scale)) else 1.0)
+    else:
+        layouts = fit.coordinate_draws().to_numpy() / np.reshape(scale_of(draws, scale), (-1, 1, 1))
+        layouts = layouts[evenly_spaced(len(layouts), _MOST_DRAWS)]
+    mean = layouts.mean(axis=0)
+    if align_to is None:
+        return layouts @ principal_axes(mean)
+    other = _oriented(align_to, scale, None).mean(axis=0)[positions_of(fit.items, align_to.items)]
+    target = np.zeros_like(mean)
+    target[:, : other.shape[1]] = other[:, : mean.shape[1]]
+    return layouts @ rotation_onto(mean, target)
+
+
+def _draw_region(ax: Axes, points: Floats, prob: float, colour: Any) -> None:
+    if has_two_modes(points):
+        some = points[evenly_spaced(len(points), _SCATTERED_DRAWS)]
+        ax.scatter(some[:, 0], some[:, 1], s=5, color=colour, alpha=0.35, linewidths=0, zorder=2)
+    elif not np.ptp(points[:, 1]):
+        ax.hlines(points[0, 1], *interval(points[:, 0], prob), color=colour, alpha=0.5, lw=3)
+    else:
+        variances, axes = np.linalg.eigh(np.cov(points.T))
+        spreads = np.sqrt(variances.clip(1e-300))
+        # The draws' own quantile, so the ellipse holds its stated share whatever their shape.
+        radius = np.quantile(np.linalg.norm(centred(points) @ axes / spreads, axis=1), prob)
+        height, width = 2 * radius * spreads
+        angle = np.degrees(np.arctan2(axes[1, 1], axes[0, 1]))
+        style = {"facecolor": (colour, 0.18), "edgecolor": (colour, 0.6), "linewidth": 0.6}
+        ax.add_patch(Ellipse(tuple(points.mean(axis=0)), width, height, angle=angle, **style))
+
+
+def _draw_thumbnail(ax: Axes, point: Floats, image: Any) -> None:
+    pixels = image if isinstance(image, np.ndarray) else imread(image)
+    picture = OffsetImage(pixels, zoom=_THUMBNAIL_POINTS / max(pixels.shape[:2]), cmap="gray")
+    ax.add_artist(AnnotationBbox(picture, tuple(point), frameon=False, zorder=4))

@@ -1,0 +1,108 @@
+"""Figures of checks, comparisons and experiments. Each draws a table computed elsewhere."""
+
+from itertools import cycle
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from bayes_infotuple._support.checks import one_of
+from bayes_infotuple.analysis.drawing.canvas import COLOURS, LITERAL, axes_or_new, legend, tidy
+
+_GUIDE: dict[str, Any] = {"color": "0.5", "lw": 0.8, "ls": "--", "zorder": 1}
+_METRIC_NAMES = {"tau": "Mean Kendall's tau", "accuracy": "Held-out accuracy"}
+
+
+def predictive_check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Plot a table from `checks.posterior_predictive` or `checks.prior_predictive`."""
+    ax, ranks = axes_or_new(ax, (5, 3.5)), table.index.to_numpy()
+    style = {"color": COLOURS[0], "alpha": 0.35, "width": 0.5}
+    handles = {
+        "Model's interval": ax.bar(ranks, table.upper - table.lower, bottom=table.lower, **style),
+        "Model's mean": ax.hlines(table.predicted, ranks - 0.25, ranks + 0.25, color=COLOURS[0]),
+        "Chance": ax.hlines(table.chance, ranks - 0.25, ranks + 0.25, **_GUIDE),
+    }
+    if "observed" in table:
+        handles["Observed"] = ax.plot(ranks, table.observed, "o", color=COLOURS[1], ms=4)[0]
+    ax.set(xticks=ranks, xlim=(0.3, ranks[-1] + 0.7), ylim=(0, 1.02))
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "columnspacing": 1}
+    legend(ax, list(handles.values()), list(handles), ncols=4, handlelength=1.2, **place)
+    return tidy(ax, "Rank", "Share choosing the nearest item left")
+
+
+def reliability(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """Plot a table from `checks.reliability`, or a comparison's ``calibration``."""
+    ax = axes_or_new(ax, (4.2, 4))
+    several = table.index.nlevels > 1
+    tables = dict(list(table.groupby(level=0, sort=False))) if several else {"": table}
+    ax.axline((0.5, 0.5), slope=1, **_GUIDE)
+    handles = [
+        ax.errorbar(part.predicted, part.observed, 2 * part.se, fmt="o-", ms=3, lw=1, color=colour)
+        for part, colour in zip(tables.values(), cycle(COLOURS))
+    ]
+    if several:
+        legend(ax, handles, [str(name) for name in tables], loc="lower right")
+    ax.set(xlim=(0.48, 1.02), ylim=(max(0, min(0.48, ax.get_ylim()[0])), 1.02))
+    return tidy(ax, "Predicted probability", "Observed share (± 2 SE)")
+
+
+def comparison(pairs: pd.DataFrame, information: pd.DataFrame, reference: str, axes: Any) -> Any:
+    axes = axes_or_new(axes, (10, 3.5), columns=3)
+    others = [name for name in information if name != reference]
+    panels = {
+        "Mean distance (relative)": pairs["mean"].unstack("fit"),
+        "Its standard deviation": pairs["sd"].unstack("fit"),
+        "Information of a query (nats)": information,
+    }
+    for ax, (title, table) in zip(axes, panels.items(), strict=True):
+        dots = {"s": 6, "alpha": 0.45, "linewidths": 0, "rasterized": True}
+        handles = [
+            ax.scatter(table[reference], table[name], color=colour, **dots)
+            for name, colour in zip(others, cycle(COLOURS))
+        ]
+        values = table.to_numpy()
+        if ax is not axes[0] and (values > 0).any():
+            ax.set(xscale="log", yscale="log")
+            values = values[values > 0]
+            for axis in (ax.xaxis, ax.yaxis):
+                axis.set(major_formatter=StrMethodFormatter("{x:g}"))
+                if values.max() > 10 * values.min():
+                    axis.set(minor_formatter=NullFormatter())
+        ax.plot(*[[values.min(), values.max()]] * 2, **_GUIDE)
+        tidy(ax, reference, "Approximation").set_title(title, fontsize="medium")
+    legend(axes[0], handles, [str(name) for name in others], markerscale=2.5)
+    return axes
+
+
+def learning_curves(
+    result: xr.Dataset,
+    *,
+    oracle: str | None = None,
+    metric: str | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Plot a `simulate` result against its cost: the mean over seeds, within one standard error.
+
+    ``oracle`` defaults to the first, and ``metric`` to tau, or accuracy where there is no truth.
+    """
+    names = [str(name) for name in result["oracle"].to_numpy()]
+    oracle = one_of("oracle", oracle or names[0], names)
+    metric = metric or ("tau" if "tau" in result else "accuracy")
+    one_of("metric", metric, [str(name) for name in result.data_vars])
+    rows = result.sel(oracle=oracle).to_dataframe().dropna(subset=[metric])
+    ax, handles = axes_or_new(ax, (5.5, 4)), {}
+    colours = dict(zip(result["strategy"].to_numpy(), cycle(COLOURS)))
+    sizes = sorted(result["tuple_size"].to_numpy(), reverse=True)
+    dashes = dict(zip(sizes, cycle(["-", "--", ":", "-."])))
+    for (strategy, size), runs in rows.groupby(["strategy", "tuple_size"], sort=False):
+        rounds = runs.groupby("round")
+        cost, mean, error = rounds["cost"].mean(), rounds[metric].mean(), rounds[metric].sem()
+        colour = colours[strategy]
+        ax.fill_between(cost, mean - error, mean + error, color=colour, alpha=0.2, linewidth=0)
+        handles[f"{strategy}, k = {size}"] = ax.plot(cost, mean, color=colour, ls=dashes[size])[0]
+    legend(ax, list(handles.values()), list(handles), loc="lower right")
+    title = "Replayed answers" if oracle == "replay" else f"Simulated rater: {oracle}"
+    ax.set_title(title, fontsize="medium", **LITERAL)
+    return tidy(ax, "Normalised queries per item", _METRIC_NAMES.get(metric, metric))

@@ -1,0 +1,141 @@
+"""Choosing the dimension and the likelihood by predictive performance."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_infotuple._compat import compare_elpds, kfold_elpd
+from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple._support.checks import Seed, resolve_seed, whole_number
+from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.embedding import EmbeddingModel
+from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.prediction import answer_log_scores
+
+_DEFAULT_FOLDS = 5
+# With more of the answers than this repeating a query, leaving one out would flatter a model.
+_MOST_REPEATS_FOR_LOO = 0.1
+
+
+def compare_models(
+    data: Rankings,
+    dims: Iterable[int] = (1, 2, 3, 4),
+    likelihoods: Iterable[str] | None = None,
+    *,
+    model: EmbeddingModel | None = None,
+    folds: int | str = "auto",
+    method: str = "mcmc",
+    random_seed: Seed = None,
+    progressbar: bool = True,
+    **options: Any,
+) -> pd.DataFrame:
+    """Fit every dimension under every likelihood, and rank the models with ArviZ's ``compare``.
+
+    Parameters
+    ----------
+    data : Rankings
+    dims : list of int
+    likelihoods : list of str, optional
+        By default, only the model's own.
+    model : EmbeddingModel, optional
+        Gives the other settings.
+    folds : int, "loo" or "auto"
+        A number cross-validates with whole queries held out; ``"loo"`` is PSIS-LOO. ``"auto"``
+        takes 5 folds if over a tenth of the answers repeat a query, and LOO otherwise.
+    method, random_seed, progressbar, **options
+        As for `EmbeddingModel.fit`.
+
+    Returns
+    -------
+    DataFrame
+        ArviZ's table, best first, with ``dim``, ``likelihood`` and ``validation`` added; and
+        ``r_hat``, the largest in any of a model's MCMC fits, or else ``converged``.
+
+    Examples
+    --------
+    >>> table = compare_models(data, dims=[2, 3, 4], random_seed=0)  # doctest: +SKIP
+    >>> table.dim.iloc[0]  # doctest: +SKIP
+    """
+    require_rankings("data", data)
+    model, seed = model or EmbeddingModel(), resolve_seed(random_seed)
+    kinds = [likelihoods] if isinstance(likelihoods, str) else likelihoods or [model.likelihood]
+    models = {
+        f"{kind}, dim {dim}": model.replace(dim=dim, likelihood=kind)
+        for kind, dim in product(kinds, dims)
+    }
+    if len(models) < 2:
+        raise ValueError("compare_models needs at least two models: give more dims or likelihoods")
+    for candidate in models.values():
+        check_answers(candidate.likelihood, data)
+    fold_of = _assign_folds(data, folds, method, seed)
+    subsets = [data] if fold_of is None else [data[fold_of != k] for k in np.unique(fold_of)]
+
+    elpds: dict[str, Any] = {}
+    extras = {}
+    with progress_bar("Fitting models", len(models) * len(subsets), progressbar) as report:
+        for name, candidate in models.items():
+            fits = []
+            for subset in subsets:
+                fits.append(
+                    candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
+                )
+                report(len(elpds) * len(subsets) + len(fits))
+            elpds[name] = fits[0].loo() if fold_of is None else _held_out_elpd(fits, data, fold_of)
+            extras[name] = {
+                "dim": candidate.dim,
+                "likelihood": candidate.likelihood,
+                "validation": "LOO" if fold_of is None else f"{len(subsets)} folds by query",
+                **_convergence(fits),
+            }
+    # Stacking takes the exp of each query's total, which a much-repeated query would underflow.
+    can_stack = min(float(elpd.elpd_i.min()) for elpd in elpds.values()) > -600
+    table = compare_elpds(elpds, "stacking" if can_stack else "pseudo-BMA")
+    return table.join(pd.DataFrame.from_dict(extras, orient="index"))
+
+
+def _assign_folds(data: Rankings, folds: int | str, method: str, seed: int) -> Ints | None:
+    ids = data.query_ids
+    n_queries = int(ids.max()) + 1
+    if folds == "auto":
+        repeats = 1 - n_queries / len(data)
+        folds = "loo" if repeats <= _MOST_REPEATS_FOR_LOO and method == "mcmc" else _DEFAULT_FOLDS
+    if folds == "loo":
+        if method == "gaussian":
+            raise ValueError("LOO does not apply to a gaussian posterior; give a number of folds")
+        return None
+    count = whole_number("folds, unless it is 'loo' or 'auto',", folds, 2, max(2, n_queries))
+    return np.random.default_rng(seed).permutation(n_queries)[ids] % count
+
+
+def _held_out_elpd(fits: list[Posterior], data: Rankings, fold_of: Ints) -> Any:
+    """One entry per query, so that the standard errors do not count its repeats as independent."""
+    scores = np.array([answer_log_scores(draws_of(fit), data) for fit in fits])
+    held_out = scores[fold_of, np.arange(len(data))]
+    within_sample = (scores.sum(axis=0) - held_out) / (len(fits) - 1)
+    by_query = np.bincount(data.query_ids, held_out)
+    return kfold_elpd(
+        elpd=float(by_query.sum()),
+        se=float(np.sqrt(len(by_query) * by_query.var())),
+        p=float((within_sample - held_out).sum()),
+        n_samples=draws_of(fits[0]).n_draws,
+        n_data_points=len(by_query),
+        scale="log",
+        warning=False,
+        good_k=None,
+        elpd_i=xr.DataArray(by_query, dims="query"),
+        n_folds=len(fits),
+    )
+
+
+def _convergence(fits: list[Posterior]) -> dict[str, Any]:
+    diagnoses = [fit.diagnose() for fit in fits]
+    if fits[0].method != "mcmc":
+        return {"converged": all(diagnosis.ok for diagnosis in diagnoses)}
+    r_hats = [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
+    return {"r_hat": np.max(r_hats)}

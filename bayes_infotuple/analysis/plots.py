@@ -1,0 +1,23 @@
+"""Figures. Each takes and returns Matplotlib axes, and changes no global setting."""
+
+from bayes_infotuple.analysis.drawing.distances import (
+    distance_matrix,
+    neighbours,
+    uncertainty_matrix,
+)
+from bayes_infotuple.analysis.drawing.layout import embedding
+from bayes_infotuple.analysis.drawing.statistics import (
+    learning_curves,
+    predictive_check,
+    reliability,
+)
+
+__all__ = [
+    "distance_matrix",
+    "embedding",
+    "learning_curves",
+    "neighbours",
+    "predictive_check",
+    "reliability",
+    "uncertainty_matrix",
+]

@@ -1,0 +1,150 @@
+"""One self-contained HTML file about a fit, or several."""
+
+import warnings
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from bayes_infotuple._support.checks import Seed, resolve_seed
+from bayes_infotuple._support.files import PathLike, check_writable, replacing
+from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple.analysis import checks, report_figures
+from bayes_infotuple.analysis.comparison import Fits, compare_posteriors, main_fit, named_fits
+from bayes_infotuple.analysis.methods_text import methods_paragraph, references
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.posterior.groups import MAX_LOG_LIKELIHOOD_BYTES
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.tables import summarise
+
+# A predictive p-value this near 0 or 1 is reported as a misfit.
+_MISFIT_P = 0.01
+_WORST_ROWS = 8
+
+
+def report(
+    fits: Fits,
+    path: PathLike,
+    *,
+    held_out: Rankings | None = None,
+    title: str = "Similarity embedding",
+    note: str = "",
+    colors: dict[str, Any] | None = None,
+    thumbnails: dict[str, Any] | None = None,
+    random_seed: Seed = 0,
+    progressbar: bool = True,
+) -> Path:
+    """Write an HTML report that opens offline, and return its path.
+
+    It gives the verdict, the data, the model, the embedding, ArviZ's diagnostics, predictive
+    checks, versions and seeds, and a methods paragraph.
+
+    Parameters
+    ----------
+    fits : Posterior, or a dict or list of them
+        The first MCMC fit is the subject, and the others are compared with it.
+    path : path
+    held_out : Rankings, optional
+        Answers that no fit has seen. Adds scores and an out-of-sample reliability diagram.
+    title, note : str
+        The note stands under the title: the place for the data's source.
+    colors, thumbnails : dict, optional
+        As for `plots.embedding`.
+    random_seed : int
+        For the predictive checks and the comparison.
+
+    Examples
+    --------
+    >>> report({"mcmc": fit, "gaussian": quick}, "report.html")  # doctest: +SKIP
+    """
+    path, fits, seed = check_writable(path), named_fits(fits), resolve_seed(random_seed)
+    fit = fits[main_fit(fits)]
+    if held_out is not None:
+        held_out = require_rankings("held_out", held_out).with_items(fit.items)
+        for each in fits.values():
+            check_answers(each.model.likelihood, held_out)
+
+    page: dict[str, Any] = {"title": title, "note": note, "fits": fits, "fit": fit, "seed": seed}
+    with progress_bar("Writing the report", 4, progressbar) as done:
+        page["comparison"] = None
+        if len(fits) > 1:
+            page["comparison"] = compare_posteriors(
+                fits, held_out=held_out, random_seed=seed, progressbar=False
+            )
+        done(1)
+        page |= _describe(fit)
+        done(2)
+        page |= _check(fit, held_out, seed)
+        done(3)
+        page["figures"] = report_figures.draw_all(page, colors, thumbnails)
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["table"] = _html_table
+    template = files(__package__).joinpath("report.html.jinja").read_text(encoding="utf-8")
+    with replacing(path) as temporary:
+        temporary.write_text(environment.from_string(template).render(page), encoding="utf-8")
+    return path
+
+
+def _describe(fit: Posterior) -> dict[str, Any]:
+    data, draws, diagnosis = fit.data, draws_of(fit), fit.diagnose()
+    counts = data.answers_per_item()
+    sizes = pd.Series(data.tuple_sizes).value_counts().sort_index()
+    facts = {
+        "Items": f"{len(data.items):,}",
+        "Answers": f"{len(data):,}",
+        "Distinct queries": f"{data.query_ids.max() + 1:,}",
+        "Tuple sizes": ", ".join(f"{size} ({count:,} answers)" for size, count in sizes.items()),
+        "Top-r answers": f"{(data.n_choices < data.tuple_sizes - 2).sum():,}",
+        "Answers per item": f"{counts.min():,} to {counts.max():,}, "
+        f"median {np.median(counts):,.0f}",
+    }
+    if data.raters is not None:
+        facts["Raters"] = f"{len(set(data.raters) - {''}):,}"
+    if data.seconds is not None and np.isfinite(data.seconds).any():
+        facts["Median seconds per answer"] = f"{np.nanmedian(data.seconds):.1f}"
+    parameters = None
+    if fit.model.learned and fit.method != "gaussian":
+        values = np.array([getattr(draws, name) for name in fit.model.learned])
+        parameters = summarise(values, 0.9).set_axis(fit.model.learned)
+    worst = None
+    if diagnosis.table is not None:
+        worst = diagnosis.table.sort_values("r_hat", ascending=False).head(_WORST_ROWS)
+    return {
+        "facts": facts,
+        "parameters": parameters,
+        "diagnosis": diagnosis,
+        "worst": worst,
+        "methods": methods_paragraph(fit),
+        "references": references(fit),
+    }
+
+
+def _check(fit: Posterior, held_out: Rankings | None, seed: int) -> dict[str, Any]:
+    posterior = checks.posterior_predictive(fit, random_seed=seed)
+    # Beyond this many log-likelihood values, LOO would take longer than the rest of the report.
+    is_small = 8 * draws_of(fit).n_draws * len(fit.data) <= MAX_LOG_LIKELIHOOD_BYTES
+    loo = None
+    if fit.method == "mcmc" and fit.diagnose().table is not None and is_small:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            loo = fit.loo()
+    return {
+        "posterior_check": posterior,
+        "misfit_ranks": list(posterior.index[(posterior.p_value - 0.5).abs() > 0.5 - _MISFIT_P]),
+        "prior_check": checks.prior_predictive(fit.model, fit.data, random_seed=seed),
+        "reliability": checks.reliability(fit, fit.data if held_out is None else held_out),
+        "score": None if held_out is None else fit.score(held_out),
+        "loo": loo,
+    }
+
+
+def _html_table(frame: pd.DataFrame) -> Markup:
+    def number(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}"
+
+    table = frame.to_html(float_format=number, na_rep="", border=0, index_names=False)
+    return Markup(f'<div class="scroll">{table}</div>')

@@ -1,0 +1,110 @@
+"""The report's figures, as data URIs."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+
+from bayes_infotuple.analysis import plots
+from bayes_infotuple.analysis.drawing.canvas import short
+from bayes_infotuple.posterior.convergence import watched_pairs
+from bayes_infotuple.posterior.groups import sampled_group
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
+
+# SVG leaves text to the browser, whose fonts cover every script; it grows with the items.
+_MOST_ITEMS_FOR_SVG = 300
+_MOST_ITEMS_IN_MATRIX = 200
+_TRACED_DISTANCES = 2
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "report",
+    "text.usetex": False,
+    "font.size": 10,
+    "interactive": False,
+}
+
+
+def draw_all(page: dict[str, Any], colors: Any, thumbnails: Any) -> dict[str, str]:
+    fit, comparison = page["fit"], page["comparison"]
+    labelled = "svg" if len(fit.items) <= _MOST_ITEMS_FOR_SVG else "png"
+    items = None if len(fit.items) <= _MOST_ITEMS_IN_MATRIX else fit.items[:_MOST_ITEMS_IN_MATRIX]
+    figures = {}
+
+    def add(
+        name: str, size: tuple[float, float], draw: Callable[..., Any], *of: Any, **kw: Any
+    ) -> None:
+        figure = Figure(figsize=size, layout="constrained")
+        draw(*of, ax=figure.subplots(), **kw)
+        figures[name] = _data_uri(figure, labelled)
+
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        marks = {"colors": colors, "thumbnails": thumbnails}
+        add("embedding", (9, 7), plots.embedding, fit, **marks)
+        if (dim := fit.mean_coordinates().sizes["dim"]) > 2:
+            axes = (3, 4) if dim > 3 else (1, 3)
+            add("further_axes", (9, 7), plots.embedding, fit, dims=axes, **marks)
+        add("distances", (6, 5.4), plots.distance_matrix, fit, items=items)
+        add("uncertainty", (6, 5.4), plots.uncertainty_matrix, fit, items=items)
+        add("posterior_check", (5.2, 3.8), plots.predictive_check, page["posterior_check"])
+        add("prior_check", (5.2, 3.8), plots.predictive_check, page["prior_check"])
+        calibration = None if comparison is None else comparison.calibration
+        table = page["reliability"] if calibration is None else calibration
+        add("reliability", (5.2, 4), plots.reliability, table)
+        if comparison is not None:
+            figure = Figure(figsize=(10, 3.5), layout="constrained")
+            comparison.plot(figure.subplots(1, 3))
+            figures["comparison"] = _data_uri(figure, "png")
+        if page["worst"] is not None:
+            figures |= _arviz_figures(fit)
+    return figures
+
+
+def _arviz_figures(fit: Posterior) -> dict[str, str]:
+    import arviz_plots
+    import matplotlib.pyplot as plt
+
+    groups = {"posterior": _slowest_quantities(fit)}
+    plotters: dict[str, Any] = {
+        "trace": (arviz_plots.plot_trace_dist, (10, 1.9 * len(groups["posterior"])))
+    }
+    if "energy" in (stats := stored_groups(fit).get("sample_stats", xr.Dataset())):
+        groups["sample_stats"] = stats
+        plotters["energy"] = (arviz_plots.plot_energy, (10, 3))
+    tree, figures = xr.DataTree.from_dict(groups), {}
+    with mpl.rc_context({"text.parse_math": False}):
+        for name, (plot, size) in plotters.items():
+            options = {"figsize": size, "layout": "constrained"}
+            figure = plot(tree, backend="matplotlib", figure_kwargs=options).viz["figure"].item()
+            figures[name] = _data_uri(figure, "png")
+            plt.close(figure)
+    return figures
+
+
+def _slowest_quantities(fit: Posterior) -> xr.Dataset:
+    """The learned parameters, and the distances with the largest R-hat."""
+    posterior, table = stored_groups(fit)["posterior"], fit.diagnose().table
+    assert table is not None
+    first, second = watched_pairs(fit.mean_coordinates().to_numpy())
+    worst = np.argsort(-table.r_hat.to_numpy()[: len(first)])[:_TRACED_DISTANCES]
+    values = {name: posterior[name].to_numpy() for name in fit.model.learned}
+    for pair, draws in zip(worst, draws_of(fit).between(first[worst], second[worst]), strict=True):
+        # A slash would read as a path in a DataTree.
+        name = f"{short(fit.items[first[pair]])} to {short(fit.items[second[pair]])}"
+        values[name.replace("/", "\N{DIVISION SLASH}")] = draws.reshape(
+            posterior.sizes["chain"], -1
+        )
+    return sampled_group(values)
+
+
+def _data_uri(figure: Figure, kind: str) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    mime = "image/svg+xml" if kind == "svg" else "image/png"
+    return f"data:{mime};base64,{base64.b64encode(buffer.getvalue()).decode()}"

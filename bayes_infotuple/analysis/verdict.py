@@ -1,0 +1,67 @@
+"""Whether an approximation is good enough, in plain words. docs/comparing.md gives the rules."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.posterior.posterior import Posterior
+
+SD_RATIO_RANGE = (0.8, 1.25)
+LEAST_OVERLAP = 0.75
+MOST_INFORMATION_LOST = 0.10
+# In nats per choice; a smaller loss of log score passes even when it is measurable.
+NEGLIGIBLE_LOG_SCORE = 0.005
+
+
+def judge(
+    summary: pd.DataFrame,
+    fits: Mapping[str, Posterior],
+    reference: str,
+    lost_at_random: float,
+    held_out: Rankings | None,
+) -> tuple[pd.DataFrame, str]:
+    lines, passes = _caveats(fits, reference), {}
+    floor = summary.information_lost[reference]
+    for name, row in summary.drop(index=reference).iterrows():
+        low, high = SD_RATIO_RANGE
+        findings = {
+            "intervals": (
+                low <= row.sd_ratio <= high and row.overlap >= LEAST_OVERLAP,
+                f"its sds are {row.sd_ratio:.2f} times those of {reference}, "
+                f"and the intervals overlap by {row.overlap:.0%}",
+            ),
+            "asking": (
+                row.information_lost - floor <= MOST_INFORMATION_LOST,
+                f"its favourite queries lose {row.information_lost:.0%} of the information, where "
+                f"random ones lose {lost_at_random:.0%} and Monte Carlo noise {floor:.0%}",
+            ),
+        }
+        if held_out is not None:
+            negligible = NEGLIGIBLE_LOG_SCORE * held_out.n_choices.mean()
+            findings["prediction"] = (
+                row.log_score_diff >= -max(2 * row.log_score_diff_se, negligible),
+                f"its held-out log score differs by {row.log_score_diff:+.3f} nats an answer, "
+                f"with a standard error of {row.log_score_diff_se:.3f}",
+            )
+        passes[name] = {use: bool(ok) for use, (ok, _) in findings.items()}
+        sentences = [
+            f"{'Good enough' if ok else 'Not good enough'} for {use}: {why}."
+            for use, (ok, why) in findings.items()
+        ]
+        lines.append(f"{name}: {' '.join(sentences)}")
+    return pd.DataFrame.from_dict(passes, orient="index").rename_axis("fit"), "\n".join(lines)
+
+
+def _caveats(fits: Mapping[str, Posterior], reference: str) -> list[str]:
+    standard, caveats = fits[reference], []
+    if standard.method != "mcmc":
+        caveats.append(f"Caution: the reference, {reference}, is itself an approximation.")
+    for name, fit in fits.items():
+        if not fit.diagnose().ok:
+            caveats.append(f"Caution: {name} fails its own diagnostics.")
+        if fit.model.to_toml() != standard.model.to_toml():
+            caveats.append(f"Caution: {name} and {reference} are fits of different models.")
+        if fit.data.with_items(standard.items) != standard.data:
+            caveats.append(f"Caution: {name} and {reference} are fits of different answers.")
+    return caveats

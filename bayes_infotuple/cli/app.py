@@ -1,0 +1,54 @@
+"""The ``bayes-infotuple`` command. Commands import what they need, so that --help is quick."""
+
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from bayes_infotuple import __version__
+from bayes_infotuple.cli import fits, simulations
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    simulations.demo,
+    fits.fit,
+    fits.score,
+    fits.suggest,
+    fits.report,
+    simulations.simulate,
+):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn how similar things seem from rankings, and choose the next questions."""
+
+
+def _print_warning(message: Any, *_: Any, **__: Any) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
+def main() -> None:
+    with warnings.catch_warnings():
+        warnings.showwarning = _print_warning
+        try:
+            app()
+        except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
+            sys.exit(f"Error: {error}")

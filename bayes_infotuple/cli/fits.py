@@ -1,0 +1,135 @@
+"""Commands that make or use a saved fit."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import bayes_infotuple as bi
+from bayes_infotuple.cli.options import (
+    Candidates,
+    Dim,
+    Model,
+    Quiet,
+    Seed,
+    check_output,
+    chosen_model,
+    given,
+)
+
+Answers = Annotated[Path, Argument(help="A table: head, rank_1, rank_2, ...")]
+FitFile = Annotated[Path, Argument(metavar="FIT", help="A saved fit.")]
+
+
+def fit(
+    answers: Answers,
+    out: Annotated[Path, Option(help="The netCDF file to write.")],
+    dim: Dim = None,
+    method: Annotated[str, Option(help="mcmc, gaussian or advi.")] = "mcmc",
+    likelihood: Annotated[str | None, Option(help="plackett-luce (the default) or chain.")] = None,
+    model: Model = None,
+    mu: Annotated[float | None, Option(help="The score's offset.  [default: 0.5]")] = None,
+    sharpness: Annotated[float | None, Option(help="Fix it here instead of learning it.")] = None,
+    draws: Annotated[int | None, Option(help="Draws per chain.  [default: 1000]")] = None,
+    tune: Annotated[int | None, Option(help="mcmc: tuning steps.  [default: 500]")] = None,
+    chains: Annotated[int | None, Option(help="mcmc: chains.  [default: 4]")] = None,
+    target_accept: Annotated[float | None, Option(help="mcmc.  [default: 0.8]")] = None,
+    max_treedepth: Annotated[int | None, Option(help="mcmc.  [default: 6]")] = None,
+    n_starts: Annotated[int | None, Option(help="Optimisations to start from.")] = None,
+    max_iterations: Annotated[int | None, Option(help="gaussian, advi: the step limit.")] = None,
+    sigma: Annotated[float | None, Option(help="gaussian.  [default: the paper's]")] = None,
+    centre: Annotated[str | None, Option(help="gaussian: map, mds or mds-exact.")] = None,
+    seed: Seed = None,
+    quiet: Quiet = False,
+) -> None:
+    """Fit an embedding to answers, save it and print its diagnostics."""
+    check_output(out, answers, model)
+    if dim is None and model is None:
+        raise ValueError("give --dim, or a --model that sets it")
+    embedding = chosen_model(model, dim=dim, likelihood=likelihood, mu=mu, sharpness=sharpness)
+    data = bi.read_rankings(answers)
+    print(data, embedding, sep="\n", flush=True)
+    options = given(
+        draws=draws,
+        tune=tune,
+        chains=chains,
+        target_accept=target_accept,
+        max_treedepth=max_treedepth,
+        n_starts=n_starts,
+        max_iterations=max_iterations,
+        sigma=sigma,
+        centre=centre,
+    )
+    posterior = embedding.fit(data, method, random_seed=seed, progressbar=not quiet, **options)
+    posterior.save(out)
+    print(f"Saved {out} (seed {posterior.random_seed}).", flush=True)
+    print(posterior.diagnose())
+
+
+def score(
+    fit_file: FitFile,
+    answers: Answers,
+    as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Score a fit on held-out answers."""
+    scores = asdict(bi.load(fit_file).score(bi.read_rankings(answers)))
+    lines = (f"{name:<10} {value:.4f}" for name, value in scores.items())
+    print(json.dumps(scores) if as_json else "\n".join(lines))
+
+
+def suggest(
+    fit_file: FitFile,
+    out: Annotated[Path, Option(help="The CSV file to write.")],
+    tuple_size: Annotated[int, Option(help="Items in a query, counting the head.")] = 5,
+    queries: Annotated[int | None, Option(help="How many.  [default: one per head]")] = None,
+    head: Annotated[list[str] | None, Option(help="Ask about this head; repeatable.")] = None,
+    criterion: Annotated[
+        str | None, Option(help="variance, information or auto (the default).")
+    ] = None,
+    candidates: Candidates = None,
+    omega: Annotated[float | None, Option(help="Or this share of all bodies.")] = None,
+    seed: Seed = None,
+    quiet: Quiet = False,
+) -> None:
+    """Write the most informative next queries."""
+    from bayes_infotuple.data.csv_files import write_csv
+
+    check_output(out, fit_file)
+    chosen = bi.select_queries(
+        bi.load(fit_file),
+        tuple_size,
+        n_queries=queries,
+        heads=head or None,
+        n_candidates=candidates,
+        omega=omega,
+        random_seed=seed,
+        progressbar=not quiet,
+        **given(criterion=criterion),
+    )
+    write_csv(chosen, out)
+    print(f"Wrote {len(chosen):,} queries to {out}: {chosen.information.mean():.2f} nats each.")
+
+
+def report(
+    fit_files: Annotated[list[Path], Argument(metavar="FIT...", help="Saved fits.")],
+    out: Annotated[Path, Option(help="The HTML file to write.")],
+    held_out: Annotated[Path | None, Option(help="Answers that no fit has seen.")] = None,
+    title: Annotated[str | None, Option(help="The page's title.")] = None,
+    note: Annotated[str | None, Option(help="A line under it, such as the data's source.")] = None,
+    seed: Seed = 0,
+    quiet: Quiet = False,
+) -> None:
+    """Write an HTML report. Several fits are compared with the first MCMC one."""
+    check_output(out, *fit_files, held_out)
+    has_distinct_stems = len({path.stem for path in fit_files}) == len(fit_files)
+    bi.report(
+        {path.stem if has_distinct_stems else str(path): bi.load(path) for path in fit_files},
+        out,
+        held_out=None if held_out is None else bi.read_rankings(held_out),
+        random_seed=seed,
+        progressbar=not quiet,
+        **given(title=title, note=note),
+    )
+    print(f"Wrote {out}")

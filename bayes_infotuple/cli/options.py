@@ -1,0 +1,42 @@
+"""Options and checks that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bayes_infotuple._support.files import check_writable
+
+if TYPE_CHECKING:
+    from bayes_infotuple.embedding import EmbeddingModel
+
+Seed = Annotated[int | None, typer.Option(help="Random seed.")]
+Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
+Dim = Annotated[int | None, typer.Option(help="Dimensions of the embedding.")]
+Model = Annotated[
+    str | None,
+    typer.Option(
+        help="A TOML specification, or a ready one: default, paper-synthetic, paper-food."
+    ),
+]
+Candidates = Annotated[int | None, typer.Option(help="Bodies scored per head.  [default: 200]")]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def chosen_model(source: str | None, **overrides: Any) -> EmbeddingModel:
+    from bayes_infotuple.embedding import EmbeddingModel
+
+    model = EmbeddingModel() if source is None else EmbeddingModel.load(source)
+    return model.replace(**given(**overrides))
+
+
+def check_output(out: Path, *inputs: Path | str | None) -> None:
+    out = check_writable(out)
+    for source in (Path(name).expanduser() for name in inputs if name):
+        if out.exists() and source.exists() and out.samefile(source):
+            raise ValueError(f"--out names the input {source}, which would be overwritten")

@@ -1,0 +1,89 @@
+"""Commands that run simulated or replayed raters."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import bayes_infotuple as bi
+from bayes_infotuple.cli.options import Candidates, Dim, Model, Quiet, Seed, chosen_model, given
+
+
+def demo(
+    out: Annotated[Path, Option(help="The folder to write to.")] = Path("demo-output"),
+    seed: Seed = 0,
+    quiet: Quiet = False,
+) -> None:
+    """Learn a colour wheel from a simulated rater, offline, and write a report."""
+    print("A simulated rater ranks colours by likeness. The model sees only the rankings.")
+    from bayes_infotuple.simulation.demo import run_demo
+
+    run, written = run_demo(out, seed, progressbar=not quiet)
+    print("\nAfter each round (tau is the agreement with the true wheel; 1 is perfect):")
+    print(run.history[["answers", "tau"]].to_string(float_format="{:.3f}".format))
+    print(f"\n{run.posterior.diagnose()}\n")
+    for path, description in written.items():
+        print(f"{path}: {description}")
+
+
+def simulate(
+    out: Annotated[Path, Option(help="A folder for the results. A rerun resumes from it.")],
+    items: Annotated[int | None, Option(help="How many items, for simulated raters.")] = None,
+    replay: Annotated[Path | None, Option(help="Or replay these recorded answers.")] = None,
+    dim: Dim = None,
+    model: Model = None,
+    strategy: Annotated[
+        list[str] | None, Option(help="Repeatable.  [default: infotuple, random]")
+    ] = None,
+    tuple_size: Annotated[list[int] | None, Option(help="Repeatable.  [default: 3, 5]")] = None,
+    oracle: Annotated[
+        list[str] | None,
+        Option(help="deterministic, plackett-luce or gaussian; repeatable.  [default: gaussian]"),
+    ] = None,
+    noise_sd: Annotated[
+        float | None, Option(help="Of the gaussian rater.  [default: 0.35]")
+    ] = None,
+    inversion_rate: Annotated[float | None, Option(help="Of the plackett-luce rater.")] = None,
+    seeds: Annotated[int, Option(help="Runs of each combination.")] = 4,
+    burn_in: Annotated[int, Option(help="Random triplets per head.")] = 5,
+    budget: Annotated[int, Option(help="Normalised queries per head after the burn-in.")] = 24,
+    target: Annotated[float, Option(help="The tau (on replays, the accuracy) to reach.")] = 0.8,
+    candidates: Candidates = None,
+    jobs: Annotated[int, Option(help="Parallel runs; -1 is one per core.")] = -1,
+    dask: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    seed: Seed = 0,
+    quiet: Quiet = False,
+) -> None:
+    """Compare strategies, and find how many queries of which size your items need."""
+    if (items is None) == (replay is None):
+        raise ValueError("give either --items or --replay")
+    from bayes_infotuple.simulation.results import queries_needed, write_outputs
+
+    result = bi.simulate(
+        items if replay is None else bi.read_rankings(replay),  # type: ignore[arg-type]
+        model=chosen_model(model, dim=dim),
+        seeds=seeds,
+        burn_in=burn_in,
+        budget=budget,
+        n_candidates=candidates,
+        folder=out,
+        n_jobs=jobs,
+        dask_address=dask,
+        random_seed=seed,
+        progressbar=not quiet,
+        **given(
+            strategies=strategy or None,
+            tuple_sizes=tuple_size or None,
+            oracles=oracle or None,
+            noise_sd=noise_sd,
+            inversion_rate=inversion_rate,
+        ),
+    )
+    written = write_outputs(result, out)
+    goal = "held-out accuracy" if replay else "mean Kendall's tau, with simulated raters"
+    print(f"Queries needed, burn-in included, to reach {target:g} ({goal}):")
+    table = queries_needed(result, target)
+    print(table.to_string(na_rep="-", float_format=lambda x: f"{x:,.0f}" if x > 9 else f"{x:.3f}"))
+    if table.queries.isna().any():
+        print("A dash means that the target was not reached; try a larger --budget.")
+    print("Wrote", ", ".join(map(str, written)))

@@ -1,0 +1,98 @@
+"""Searching the candidates for a batch of queries, under any criterion."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple._support.checks import one_of
+from bayes_infotuple._support.progress import tracked
+from bayes_infotuple._support.threads import single_threaded_blas, threaded_map
+from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws
+from bayes_infotuple.selection.candidates import CandidateSource
+from bayes_infotuple.selection.criteria import Criterion, information
+from bayes_infotuple.selection.variance import (
+    MAX_VARIANCE_TUPLE_SIZE,
+    VarianceReduction,
+    triplet_predictions,
+)
+
+DEFAULT_DRAWS = 256
+
+
+class Choice(NamedTuple):
+    head: int
+    body: Ints
+    score: float
+
+
+def named_criterion(
+    name: str, draws: DistanceDraws, size: int, rng: np.random.Generator
+) -> Criterion:
+    """``"auto"`` is variance where that applies, and otherwise information."""
+    obstacle = None
+    if isinstance(draws, GaussianDraws):
+        obstacle = "needs distances that move together, and a gaussian posterior's are independent"
+    elif size + 1 > MAX_VARIANCE_TUPLE_SIZE:
+        obstacle = f"takes tuples of up to {MAX_VARIANCE_TUPLE_SIZE}"
+    if one_of("criterion", name, ("auto", "variance", "information")) == "variance" and obstacle:
+        raise ValueError(f"the variance criterion {obstacle}; use criterion='information'")
+    if name == "information" or obstacle:
+        return information(draws, size, rng)
+    with single_threaded_blas():
+        return VarianceReduction(draws, size, triplet_predictions(draws, rng))
+
+
+@dataclass(frozen=True)
+class Search:
+    criterion: Criterion
+    source: CandidateSource
+    size: int
+    n_candidates: int
+    seed: int
+    progressbar: bool = False
+
+    def best_queries(self, quotas: Mapping[int, int]) -> list[Choice]:
+        """The best distinct bodies for each head, as many as its quota and the source allow."""
+        # In a batch that updates, later heads get what is left; no head should always be last.
+        heads = np.random.default_rng(self.seed).permutation(list(quotas)).tolist()
+        run = map if isinstance(self.criterion, VarianceReduction) else threaded_map
+        with single_threaded_blas():
+            found = run(lambda head: self._best_for(head, quotas[head]), heads)
+            found = tracked(found, "Choosing queries", len(heads), self.progressbar)
+            return [choice for choices in found for choice in choices]
+
+    def quotas(self, heads: Sequence[int], n_queries: int) -> dict[int, int]:
+        """Share the queries evenly; the heads with the best candidates get the remainder."""
+        each, remainder = divmod(n_queries, len(heads))
+        quotas = Counter(dict.fromkeys(heads, each))
+        if remainder:
+            with single_threaded_blas():
+                best = threaded_map(lambda h: self.criterion(h, self._bodies(h, 1)).max(), heads)
+                scores = list(tracked(best, "Choosing heads", len(heads), self.progressbar))
+            quotas.update(heads[i] for i in np.argsort(scores, kind="stable")[-remainder:])
+        return +quotas
+
+    def _bodies(self, head: int, at_least: int) -> Ints:
+        # A stream per head keeps the result independent of the threads.
+        rng = np.random.default_rng([self.seed, head + 1])
+        return self.source.bodies(head, self.size, max(self.n_candidates, at_least), rng)
+
+    def _best_for(self, head: int, quota: int) -> list[Choice]:
+        bodies = self._bodies(head, quota)
+        if not len(bodies):
+            return []
+        if not isinstance(self.criterion, VarianceReduction):
+            scores = self.criterion(head, bodies)
+            best = np.argsort(-scores, kind="stable")[:quota]
+            return [Choice(head, bodies[index], scores[index]) for index in best]
+        choices = []
+        for _ in range(min(quota, len(bodies))):
+            scores = self.criterion(head, bodies)
+            choices.append(Choice(head, bodies[scores.argmax()], float(scores.max())))
+            self.criterion.record(head, choices[-1].body)
+            bodies = np.delete(bodies, scores.argmax(), axis=0)
+        return choices

@@ -1,0 +1,82 @@
+"""Expected reduction of predictive variance, updated between the queries of a batch.
+
+The targets f are the predicted answers to many random triplets. Knowing that a query's answer is
+order o reweights the draws by p_o, so the posterior variance of f is expected to fall by
+
+    sum over o of  P(o) (E[f | o] - E[f])^2  =  |U f|^2,   U_os = (p_os - P(o)) / sqrt(S P(o)),
+
+with f centred over the S draws and divided by sqrt(S). Unlike information, this credits a query
+only for what its answer says about other answers.
+
+A batch is chosen before any of it is answered. Treating each chosen answer as a linear, noisy
+observation of the draws gives a Kalman update of their covariance A, which needs no answer. Later
+candidates are scored by |U A f|^2, so what a batch has already asked is not asked again.
+"""
+
+import numpy as np
+from scipy.special import expit
+
+from bayes_infotuple._support.arrays import Floats, Ints, chunks
+from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.prediction import triplet_margins
+from bayes_infotuple.selection.candidates import random_subsets
+from bayes_infotuple.selection.criteria import head_log_scores
+from bayes_infotuple.selection.orders import OrderPlan, order_plan, order_probabilities
+
+# The work grows with the orders, and with the square of the draws.
+MAX_VARIANCE_TUPLE_SIZE = 6
+_TARGET_TRIPLETS = 1500
+
+
+class VarianceReduction:
+    """A criterion that remembers the batch: call it to score, and `record` what was chosen."""
+
+    def __init__(self, draws: DistanceDraws, size: int, targets: Floats) -> None:
+        """``targets`` is (target, draw)."""
+        self.draws, self.plan = draws, order_plan(draws.likelihood, size)
+        centred = targets - targets.mean(axis=1, keepdims=True)
+        self._gram = centred.T @ centred / centred.size
+        self._covariance, self._remaining = np.eye(draws.n_draws), self._gram
+
+    def __call__(self, head: int, bodies: Ints) -> Floats:
+        scores, bodies = head_log_scores(self.draws, head, bodies)
+        reductions = np.empty(len(bodies))
+        for part in chunks(len(bodies), 8 * len(self.plan.shared) * self.draws.n_draws):
+            u = _contrasts(scores, bodies[part], self.draws.lapse, self.plan)
+            weighted = (u.reshape(-1, u.shape[2]) @ self._remaining).reshape(u.shape)
+            reductions[part] = np.einsum("cos,cos->c", weighted, u)
+        return reductions
+
+    def record(self, head: int, body: Ints) -> None:
+        scores, bodies = head_log_scores(self.draws, head, body[None])
+        u = _contrasts(scores, bodies, self.draws.lapse, self.plan)[0]
+        gain = u @ self._covariance
+        # The answer's own noise, I - U U', vanishes for a rater who never errs.
+        innovation = gain @ u.T + (1 + 1e-9) * np.eye(len(u)) - u @ u.T
+        self._covariance = self._covariance - gain.T @ np.linalg.solve(innovation, gain)
+        self._remaining = self._covariance @ self._gram @ self._covariance
+
+
+def triplet_predictions(draws: DistanceDraws, rng: np.random.Generator) -> Floats:
+    """Each draw's probability for the answers to random triplets: (triplet, draw)."""
+    triplets = rng.permuted(random_subsets(draws.n_items, 3, _TARGET_TRIPLETS, rng), axis=1)
+    return expit(triplet_margins(draws, *np.ascontiguousarray(triplets.T)))
+
+
+@kernel
+def _contrasts(log_scores: Floats, bodies: Ints, lapse: Floats, plan: OrderPlan) -> Floats:
+    """U for each candidate: (candidate, order, draw)."""
+    n_draws = log_scores.shape[1]
+    contrasts = np.empty((len(bodies), len(plan.shared), n_draws))
+    for candidate in range(len(bodies)):
+        p = order_probabilities(log_scores, bodies[candidate], lapse, plan)
+        for order in range(len(p)):
+            mass = 0.0
+            for draw in range(n_draws):
+                mass += p[order, draw]
+            # An order this unlikely adds nothing, and its tiny numbers would slow the products.
+            scale = 1.0 / np.sqrt(mass) if mass > 1e-12 else 0.0
+            for draw in range(n_draws):
+                contrasts[candidate, order, draw] = (p[order, draw] - mass / n_draws) * scale
+    return contrasts

@@ -1,0 +1,1 @@
+"""Oracles, metrics, the active loop and experiments."""

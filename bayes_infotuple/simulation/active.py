@@ -1,0 +1,233 @@
+"""The active loop: fit, choose, ask, and again (the paper's Algorithm 1)."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_infotuple._support.arrays import PAD, Ints
+from bayes_infotuple._support.checks import Seed, next_seed, resolve_seed, whole_number
+from bayes_infotuple._support.progress import announce, progress_bar
+from bayes_infotuple.analysis.comparison import true_points
+from bayes_infotuple.data.labels import as_label, item_labels
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.embedding import EmbeddingModel
+from bayes_infotuple.model.likelihood import check_answers, check_tuple_size
+from bayes_infotuple.posterior.posterior import Posterior
+from bayes_infotuple.selection.candidates import AnyBody, CandidateSource, candidate_count
+from bayes_infotuple.simulation import metrics
+from bayes_infotuple.simulation.oracles import Deterministic, Oracle, Replay
+from bayes_infotuple.simulation.strategies import Refitter, Strategy, random_queries
+
+
+@dataclass(frozen=True, eq=False)
+class ActiveRun:
+    """The result of `run_active`.
+
+    Attributes
+    ----------
+    rankings : Rankings
+        Every answer, ``initial`` ones included, also if the run stopped early.
+    history : DataFrame
+        One row per round, from that round's quick refit; round 0 is the burn-in.
+    error : BaseException or None
+        What stopped the run early.
+    random_seed : int
+    """
+
+    rankings: Rankings
+    history: pd.DataFrame = field(repr=False)
+    error: BaseException | None
+    random_seed: int
+    _final_fit: Callable[[Rankings], Posterior] = field(repr=False)
+
+    @cached_property
+    def posterior(self) -> Posterior:
+        """A full fit to all the answers, made when it is first asked for."""
+        return self._final_fit(self.rankings)
+
+
+def run_active(
+    oracle: Oracle,
+    items: Iterable[Any],
+    *,
+    dim: int | None = None,
+    tuple_size: int = 5,
+    burn_in: int | None = None,
+    rounds: int = 8,
+    strategy: str = "infotuple",
+    posterior: str | None = None,
+    model: EmbeddingModel | None = None,
+    initial: Rankings | None = None,
+    n_candidates: int | None = None,
+    omega: float | None = None,
+    truth: pd.DataFrame | None = None,
+    held_out: Rankings | None = None,
+    random_seed: Seed = None,
+    progressbar: bool = True,
+) -> ActiveRun:
+    """Ask an oracle one query per head per round, refitting between the rounds.
+
+    If the oracle raises, or you press Ctrl-C, the run stops with a warning and still returns its
+    answers, with the cause in ``error``. Pass them as ``initial`` to carry on.
+
+    Parameters
+    ----------
+    oracle : callable
+        ``oracle(head, body)`` returns the body's labels, most similar first. Returning only the
+        first few is a top-r answer.
+    items : list of str
+    dim : int, optional
+        2, unless ``model`` says otherwise.
+    tuple_size : int
+        Counts the head.
+    burn_in : int, optional
+        Random triplets per head before the first round: 5, or 0 given ``initial``.
+    rounds : int
+    strategy : {"infotuple", "information", "gaussian", "paper", "ckl", "random"}
+        See docs/asking.md. ``"gaussian"``, ``"paper"`` and ``"ckl"`` always use the paper's
+        response model, and take only dim, mu and the coordinates' prior from ``model``.
+    posterior : {"mcmc", "gaussian", "mds", "advi"}, optional
+        In place of the strategy's own. ``"mds"`` is ``"gaussian"`` around probabilistic MDS.
+    model : EmbeddingModel, optional
+    initial : Rankings, optional
+        Answers to start from.
+    n_candidates, omega
+        As for `select_queries`.
+    truth : DataFrame, optional
+        True coordinates, which add tau to the history. A simulated oracle brings its own.
+    held_out : Rankings, optional
+        Adds accuracy to the history. Nothing is fitted to it.
+
+    Examples
+    --------
+    >>> from bayes_infotuple import oracles
+    >>> truth = oracles.random_layout(12, random_seed=0)
+    >>> oracle = oracles.Deterministic(truth)
+    >>> run_active(oracle, truth.index, rounds=2, strategy="paper", random_seed=0).rankings
+    Rankings(84 answers, 12 items, tuple size 3 to 5)
+    """
+    if not callable(oracle):
+        raise TypeError(f"oracle must be callable as oracle(head, body), not {oracle!r}")
+    labels, seed = item_labels(items), resolve_seed(random_seed)
+    if len(labels) < 3:
+        raise ValueError(f"at least 3 items are needed, not {len(labels)}")
+    if model is not None and dim not in (None, model.dim):
+        raise ValueError(f"dim={dim}, but the model has dim={model.dim}")
+    plan = Strategy.named(strategy, posterior)
+    spec = plan.model_from(model or EmbeddingModel(2 if dim is None else dim))
+    size = plan.checked_size(whole_number("tuple_size", tuple_size, 3, len(labels)))
+    check_tuple_size(spec.likelihood, size)
+    count = candidate_count(len(labels), size - 1, n_candidates, omega)
+    whole_number("rounds", rounds, 0)
+    if burn_in is None:
+        burn_in = 5 if initial is None else 0
+    whole_number("burn_in", burn_in, 1 if initial is None else 0)
+    if initial is not None:
+        check_answers(spec.likelihood, require_rankings("initial", initial))
+    if truth is None and isinstance(oracle, Deterministic):
+        truth = oracle.truth
+    if truth is not None:
+        true_points(truth, labels)
+    if held_out is not None:
+        held_out = require_rankings("held_out", held_out).with_items(labels)
+
+    # Separate streams give every strategy the same burn-in under one seed.
+    asking, fitting = np.random.default_rng(seed).spawn(3)[1:]
+    log, refitter = _AnswerLog(oracle, labels, initial), Refitter(spec, plan.posterior, fitting)
+    source, history, error = _source_for(oracle, labels), [], None
+    started, fit = time.perf_counter(), None
+    try:
+        with announce("Compiling the model", progressbar):
+            refitter.prepare(len(labels))
+        with progress_bar("Asking", rounds + 1, progressbar) as report:
+            for number in range(rounds + 1):
+                if fit is None:
+                    for _ in range(burn_in):
+                        log.ask(random_queries(source, len(labels), 2, asking), asking)
+                elif not log.ask(plan.choose(fit, source, size - 1, count, asking), asking):
+                    warnings.warn(f"the oracle ran out of answers in round {number}", stacklevel=2)
+                    break
+                fit = refitter.refit(log.rankings())
+                elapsed = time.perf_counter() - started
+                history.append(_measure(fit, truth, held_out) | {"elapsed": elapsed})
+                report(number + 1)
+    except (Exception, KeyboardInterrupt) as stopped:
+        if not log.has_new_answers:
+            raise
+        error = stopped
+        # Even where warnings are errors, the answers must reach the caller.
+        with suppress(UserWarning):
+            message = f"the run stopped early ({stopped!r}); run.rankings holds every answer so far"
+            warnings.warn(message, stacklevel=2)
+    final_fit = refitter.finisher(next_seed(fitting), progressbar)
+    table = pd.DataFrame(history).rename_axis("round")
+    return ActiveRun(log.rankings(), table, error, seed, final_fit)
+
+
+class _AnswerLog:
+    """Puts queries to the oracle, and keeps each answer the moment it is given."""
+
+    def __init__(self, oracle: Oracle, items: tuple[str, ...], initial: Rankings | None) -> None:
+        self.oracle, self.items = oracle, items
+        self.initial = None if initial is None else initial.with_items(items)
+        # (head, body in ranked order, how many are ranked)
+        self._answers: list[tuple[int, list[int], int]] = []
+
+    @property
+    def has_new_answers(self) -> bool:
+        return bool(self._answers)
+
+    def ask(self, queries: Sequence[tuple[int, Ints]], rng: np.random.Generator) -> int:
+        for head, body in queries:
+            shown = {self.items[item]: item for item in rng.permutation(body)}
+            reply = self.oracle(self.items[head], list(shown))
+            is_list = isinstance(reply, Iterable) and not isinstance(reply, str | set)
+            ranked = [as_label(label) for label in reply] if is_list else []
+            if not ranked or len(shown.keys() & ranked) < len(ranked):
+                raise ValueError(
+                    f"asked to rank {list(shown)} against {self.items[head]!r}, the oracle "
+                    f"returned {reply!r}; it must return a list of those labels, each at most once"
+                )
+            order = [shown.pop(label) for label in ranked] + sorted(shown.values())
+            self._answers.append((head, order, len(ranked)))
+        return len(queries)
+
+    def rankings(self) -> Rankings:
+        bodies = np.full(
+            (len(self._answers), max((len(a[1]) for a in self._answers), default=2)), PAD
+        )
+        for row, (_, order, _) in enumerate(self._answers):
+            bodies[row, : len(order)] = order
+        heads, n_ranked = (np.array([answer[i] for answer in self._answers]) for i in (0, 2))
+        asked = Rankings(self.items, heads, bodies, n_ranked)
+        return asked if self.initial is None else self.initial + asked
+
+
+def _source_for(oracle: Oracle, items: tuple[str, ...]) -> CandidateSource:
+    if not isinstance(oracle, Replay):
+        return AnyBody(len(items))
+    if oracle.items != items:
+        raise ValueError("with a Replay oracle, items must be oracle.items")
+    return oracle
+
+
+def _measure(
+    fit: Posterior, truth: pd.DataFrame | None, held_out: Rankings | None
+) -> dict[str, float]:
+    row = {
+        "answers": len(fit.data),
+        "cost": metrics.normalised_queries(fit.data) / len(fit.items),
+        "coherence": float(metrics.coherence(fit).mean()),
+    }
+    if truth is not None:
+        row["tau"] = metrics.kendall_tau(fit, truth)
+    if held_out is not None:
+        row["accuracy"] = metrics.held_out_accuracy(fit, held_out)
+    return row

@@ -1,0 +1,48 @@
+"""The demo: a colour wheel, learned from a simulated rater."""
+
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from bayes_infotuple._support.checks import Seed, generator, next_seed
+from bayes_infotuple._support.files import check_writable, replacing
+from bayes_infotuple.analysis import plots
+from bayes_infotuple.analysis.report import report
+from bayes_infotuple.data.csv_files import write_csv
+from bayes_infotuple.data.datasets import colours
+from bayes_infotuple.selection.queries import select_queries
+from bayes_infotuple.simulation.active import ActiveRun, run_active
+from bayes_infotuple.simulation.oracles import PlackettLuce
+
+_TITLE = "Colours, as ranked by a simulated rater"
+_FILES = {
+    "answers.csv": "the simulated answers",
+    "fit.nc": "the posterior",
+    "next-queries.csv": "what to ask next",
+    "embedding.png": "the wheel, with 90% credible regions",
+    "report.html": "the report; open this first",
+}
+
+
+def run_demo(folder: Path, seed: Seed, progressbar: bool) -> tuple[ActiveRun, dict[Path, str]]:
+    folder.mkdir(exist_ok=True)
+    answers, saved, queries, picture, page = (check_writable(folder / name) for name in _FILES)
+    (truth, rgb), rng = colours(), generator(seed)
+    rater = PlackettLuce(truth, exponent=9, random_seed=next_seed(rng))
+    run = run_active(
+        rater, truth.index, burn_in=3, rounds=8, random_seed=next_seed(rng), progressbar=progressbar
+    )
+    run.rankings.to_csv(answers)
+    fit = run.posterior
+    fit.save(saved)
+    write_csv(select_queries(fit, random_seed=next_seed(rng), progressbar=progressbar), queries)
+
+    figure = Figure(figsize=(6.5, 6), layout="constrained")
+    ax = figure.subplots()
+    ax.set_title(f"{_TITLE}\n{len(run.rankings)} answers, 90% credible regions")
+    plots.embedding(fit, ax=ax, colors=rgb)
+    with replacing(picture) as temporary:
+        figure.savefig(temporary, format="png", dpi=130)
+    note = "No people took part: a simulated rater gave every answer."
+    report(fit, page, title=_TITLE, note=note, colors=rgb, progressbar=progressbar)
+    return run, {folder / name: description for name, description in _FILES.items()}

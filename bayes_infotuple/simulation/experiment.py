@@ -1,0 +1,241 @@
+"""Experiments: strategies x tuple sizes x oracles x seeds, in parallel and resumable."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayes_infotuple._support import checks
+from bayes_infotuple._support.files import PathLike
+from bayes_infotuple._support.progress import tracked
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.embedding import EmbeddingModel
+from bayes_infotuple.model.likelihood import check_tuple_size
+from bayes_infotuple.selection.candidates import candidate_count
+from bayes_infotuple.simulation import oracles as raters
+from bayes_infotuple.simulation.active import run_active
+from bayes_infotuple.simulation.results import RunStore, as_dataset, fingerprint
+from bayes_infotuple.simulation.strategies import Strategy
+
+SIMULATED_ORACLES = ("deterministic", "plackett-luce", "gaussian")
+# The inversion rate is set on tuples of one size, so that every size faces the same rater.
+_CALIBRATION_TUPLE_SIZE = 5
+
+
+def simulate(
+    items: int | Rankings,
+    *,
+    strategies: Iterable[str] = ("infotuple", "random"),
+    tuple_sizes: Iterable[int] = (3, 5),
+    oracles: Iterable[str] | None = None,
+    seeds: int = 4,
+    model: EmbeddingModel | None = None,
+    burn_in: int = 5,
+    budget: int = 24,
+    noise_sd: float = 0.35,
+    inversion_rate: float | None = None,
+    held_out: Rankings | None = None,
+    n_candidates: int | None = None,
+    folder: PathLike | None = None,
+    n_jobs: int = -1,
+    dask_address: str | None = None,
+    random_seed: checks.Seed = 0,
+    progressbar: bool = True,
+) -> xr.Dataset:
+    """Run `run_active` for every combination, and collect the learning curves.
+
+    Runs that share a seed share their true layout and their burn-in, so differences are paired.
+
+    Parameters
+    ----------
+    items : int or Rankings
+        A number of items for simulated raters, or recorded answers to replay.
+    strategies : list of str
+        As for `run_active`. ``"random+mds"`` is that strategy with that posterior.
+    tuple_sizes : list of int
+        ``"ckl"`` runs at 3 only.
+    oracles : list of {"deterministic", "plackett-luce", "gaussian"}, optional
+        The simulated raters; by default the last.
+    seeds : int
+        Runs of each combination.
+    model : EmbeddingModel, optional
+        Its dim is also that of the true layout.
+    burn_in : int
+    budget : int
+        Normalised queries per head after the burn-in. A round of k-tuples costs k - 2.
+    noise_sd : float
+        Of the gaussian rater, in units of the layout's sd.
+    inversion_rate : float, optional
+        Of the Plackett-Luce rater, on 5-tuples. By default its exponent is 2.5.
+    held_out : Rankings, optional
+        For a replay; recorded answers to the same queries are dropped. By default each seed holds
+        out a fifth of the recorded queries.
+    n_candidates : int, optional
+    folder : path, optional
+        Each finished run is kept here, and is not repeated by a later call with its settings.
+    n_jobs : int
+        Local processes, as joblib counts them.
+    dask_address : str, optional
+        Run on this Dask scheduler instead; needs the ``dask`` extra.
+    random_seed : int
+
+    Returns
+    -------
+    Dataset (strategy, tuple_size, oracle, seed, round)
+        ``tau`` or ``accuracy``, ``coherence``, ``answers`` and ``cost`` (normalised queries per
+        item). See `plots.learning_curves` and `metrics.queries_needed`.
+    """
+    model = model or EmbeddingModel()
+    if isinstance(items, Rankings):
+        if oracles is not None:
+            raise ValueError("recorded answers are their own oracle; leave out oracles")
+        names, n_items = ["replay"], len(require_rankings("items", items).items)
+    else:
+        if held_out is not None:
+            raise ValueError("held_out applies only to a replay of recorded answers")
+        n_items = checks.whole_number("items", items, 3)
+        names = _listed(["gaussian"] if oracles is None else oracles, "oracles")
+        for name in names:
+            checks.one_of("each oracle", name, SIMULATED_ORACLES)
+    axes = {
+        "strategy": _listed(strategies, "strategies"),
+        "tuple_size": [
+            checks.whole_number("each tuple size", size, 3, n_items)
+            for size in _listed(tuple_sizes, "tuple_sizes")
+        ],
+        "oracle": names,
+        "seed": list(range(checks.whole_number("seeds", seeds, 1))),
+    }
+    setup = _Setup(
+        items if isinstance(items, Rankings) else n_items,
+        held_out,
+        model,
+        checks.whole_number("burn_in", burn_in, 1),
+        checks.whole_number("budget", budget, 1),
+        checks.positive_number("noise_sd", noise_sd),
+        None if inversion_rate is None else checks.share("inversion_rate", inversion_rate),
+        candidate_count(n_items, 2, n_candidates, None),
+        checks.resolve_seed(random_seed),
+    )
+    # Seeds vary slowest, so that an interrupted experiment has whole comparisons.
+    cells = sorted((c for c in product(*axes.values()) if setup.can_run(c)), key=lambda c: c[3])
+    if not cells:
+        raise ValueError("ckl asks triplets only; include tuple size 3")
+
+    store = RunStore(None if folder is None else Path(folder).expanduser(), setup.describe())
+    histories = {cell: history for cell in cells if (history := store.read(cell)) is not None}
+    if pending := [cell for cell in cells if cell not in histories]:
+        with _workers(n_jobs, dask_address) as parallel:
+            finished = parallel(joblib.delayed(setup.run)(cell) for cell in pending)
+            for cell, history in tracked(finished, "Simulating", len(pending), progressbar):
+                store.write(cell, history)
+                histories[cell] = history
+    return as_dataset(histories, axes, setup.describe())
+
+
+@dataclass(frozen=True)
+class _Setup:
+    """What all runs share. A cell is (strategy, tuple size, oracle, seed)."""
+
+    items: int | Rankings
+    held_out: Rankings | None
+    model: EmbeddingModel
+    burn_in: int
+    budget: int
+    noise_sd: float
+    inversion_rate: float | None
+    n_candidates: int
+    random_seed: int
+
+    def describe(self) -> dict[str, Any]:
+        settings = {**vars(self), "model": self.model.to_toml()}
+        return {k: fingerprint(v) if isinstance(v, Rankings) else v for k, v in settings.items()}
+
+    def can_run(self, cell: tuple[Any, ...]) -> bool:
+        strategy, size = Strategy.named(**_strategy_arguments(cell[0])), cell[1]
+        check_tuple_size(strategy.model_from(self.model).likelihood, size)
+        return strategy.criterion != "ckl" or size == 3
+
+    def run(self, cell: tuple[Any, ...]) -> tuple[tuple[Any, ...], pd.DataFrame]:
+        strategy, size, oracle_name, seed = cell
+        rng = np.random.default_rng([self.random_seed, seed])
+        world_seed, rater_seed, run_seed = (checks.next_seed(rng) for _ in range(3))
+        oracle, held_out = self._oracle(oracle_name, world_seed, rater_seed)
+        run = run_active(
+            oracle,
+            oracle.items,
+            model=self.model,
+            tuple_size=size,
+            burn_in=self.burn_in,
+            rounds=math.ceil(self.budget / (size - 2)),
+            n_candidates=self.n_candidates,
+            held_out=held_out,
+            random_seed=run_seed,
+            progressbar=False,
+            **_strategy_arguments(strategy),
+        )
+        if run.error is not None:
+            raise run.error
+        return cell, run.history.drop(columns="elapsed")
+
+    def _oracle(self, name: str, world_seed: int, seed: int) -> tuple[Any, Rankings | None]:
+        if isinstance(self.items, Rankings):
+            pool, held_out = replay_split(self.items, self.held_out, world_seed)
+            return raters.Replay(pool, random_seed=seed), held_out
+        truth = raters.random_layout(self.items, self.model.dim, random_seed=world_seed)
+        if name == "deterministic":
+            return raters.Deterministic(truth), None
+        if name == "gaussian":
+            return raters.GaussianNoise(truth, self.noise_sd, random_seed=seed), None
+        if self.inversion_rate is None:
+            return raters.PlackettLuce(truth, random_seed=seed), None
+        size = min(self.items, _CALIBRATION_TUPLE_SIZE)
+        noisy = raters.PlackettLuce.with_inversion_rate
+        return noisy(truth, self.inversion_rate, tuple_size=size, random_seed=seed), None
+
+
+def replay_split(
+    recorded: Rankings, held_out: Rankings | None, seed: int
+) -> tuple[Rankings, Rankings]:
+    """Answers to replay and answers to score on, with no query in common."""
+    if held_out is None:
+        return recorded.split(random_seed=seed)
+    held_out = require_rankings("held_out", held_out).with_items(recorded.items)
+    ours, theirs = np.split((recorded + held_out).query_ids, [len(recorded)])
+    return recorded[~np.isin(ours, theirs)], held_out
+
+
+def _strategy_arguments(name: str) -> dict[str, Any]:
+    strategy, _, posterior = name.partition("+")
+    return {"strategy": strategy, "posterior": posterior or None}
+
+
+def _listed(values: Any, name: str) -> list[Any]:
+    listed = list(dict.fromkeys([values] if isinstance(values, str | int) else values))
+    if not listed:
+        raise ValueError(f"{name} is empty")
+    return listed
+
+
+@contextmanager
+def _workers(n_jobs: int, dask_address: str | None) -> Iterator[joblib.Parallel]:
+    options = {"return_as": "generator_unordered", "batch_size": 1}
+    if dask_address is None:
+        yield joblib.Parallel(n_jobs, **options)
+        return
+    try:
+        from distributed import Client
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            "running on Dask needs the dask extra: in a clone, pip install '.[dask]'"
+        ) from error
+    with Client(dask_address) as client, joblib.parallel_config(backend="dask", client=client):
+        yield joblib.Parallel(-1, **options)

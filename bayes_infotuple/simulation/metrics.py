@@ -1,0 +1,93 @@
+"""The paper's measures of an embedding and of what it cost (its section 4.2)."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.spatial.distance import cdist
+
+from bayes_infotuple._support.arrays import Floats, distinct_pairs
+from bayes_infotuple.analysis.comparison import true_points
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.simulation.results import queries_needed
+
+__all__ = [
+    "coherence",
+    "coherence_test",
+    "held_out_accuracy",
+    "kendall_tau",
+    "labelling_seconds",
+    "normalised_queries",
+    "queries_needed",
+]
+
+
+class CoherenceTest(NamedTuple):
+    first_mean: float
+    first_se: float
+    second_mean: float
+    second_se: float
+    t: float
+    p_value: float
+
+
+def kendall_tau(fit: Posterior, truth: pd.DataFrame) -> float:
+    """The mean over heads of Kendall's tau between true and estimated distances to the others."""
+    points, estimated = true_points(truth, fit.items), draws_of(fit).mean_matrix()
+    others = ~np.eye(len(points), dtype=bool)
+    rows = (
+        matrix[others].reshape(len(points), -1) for matrix in (cdist(points, points), estimated)
+    )
+    return float(np.mean([stats.kendalltau(a, b).statistic for a, b in zip(*rows, strict=True)]))
+
+
+def held_out_accuracy(fit: Posterior, held_out: Rankings) -> float:
+    """The share of ordered pairs that the mean distances agree with; a tie counts half.
+
+    This is the paper's measure. `Posterior.score` uses predictive probabilities instead.
+    """
+    return float((_agreement(fit, held_out).mean() + 1) / 2)
+
+
+def coherence(fit: Posterior, data: Rankings | None = None) -> Floats:
+    """Each answer's rank correlation (Kendall's) with the order that the mean distances give.
+
+    The paper's coherence is the mean of these. ``data`` defaults to the fitted answers.
+    """
+    data = fit.data if data is None else data
+    signs, rows = _agreement(fit, data), data.ordered_pairs()[0]
+    return np.bincount(rows, signs) / np.bincount(rows)
+
+
+def coherence_test(first: Posterior, second: Posterior) -> CoherenceTest:
+    """Welch's t-test between two fits' coherence with their own answers, as in the paper.
+
+    The paper compares tuple sizes this way. Give the fits equally many constraints: a fit to few
+    answers agrees with them by overfitting.
+    """
+    a, b = coherence(first), coherence(second)
+    test = stats.ttest_ind(a, b, equal_var=False)
+    values = a.mean(), stats.sem(a), b.mean(), stats.sem(b), test.statistic, test.pvalue
+    return CoherenceTest(*map(float, values))
+
+
+def normalised_queries(data: Rankings) -> int:
+    """The answers' cost in triplets: a tuple of size k counts k - 2."""
+    return int((data.tuple_sizes - 2).sum())
+
+
+def labelling_seconds(data: Rankings) -> float:
+    """The total time that the answers took; NaN unless every answer has one."""
+    return float("nan") if data.seconds is None else float(data.seconds.sum())
+
+
+def _agreement(fit: Posterior, data: Rankings) -> Floats:
+    """+1, 0 or -1 for each ordered pair."""
+    draws, data = draws_of(fit), require_rankings("data", data).with_items(fit.items)
+    rows, nearer, farther = data.ordered_pairs()
+    heads, others = np.tile(data.heads[rows], 2), np.concatenate([nearer, farther])
+    first, second, pair = distinct_pairs(heads, others, draws.n_items)
+    near, far = np.split(draws.means(first, second)[pair], 2)
+    return np.sign(far - near)
