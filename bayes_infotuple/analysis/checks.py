@@ -88,7 +88,7 @@ def reliability(fit: Posterior, held_out: Rankings, *, bins: int = 10) -> pd.Dat
     )
     by_bin = pairs.groupby("bin")
     table = by_bin[["predicted", "observed"]].mean().assign(pairs=by_bin.size())
-    residuals = pairs.observed - by_bin.observed.transform("mean")
+    residuals = pairs.observed - by_bin["observed"].transform("mean")
     by_query = residuals.groupby([pairs["bin"], pairs["query"]]).sum()
     table["se"] = np.sqrt((by_query**2).groupby("bin").sum()) / table.pairs
     return table[["pairs", "predicted", "observed", "se"]]

@@ -15,6 +15,7 @@ from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.posterior.loo import standard_error
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.posterior.prediction import answer_log_scores
 
@@ -121,7 +122,7 @@ def _held_out_elpd(fits: list[Posterior], data: Rankings, fold_of: Ints) -> Any:
     by_query = np.bincount(data.query_ids, held_out)
     return kfold_elpd(
         elpd=float(by_query.sum()),
-        se=float(np.sqrt(len(by_query) * by_query.var())),
+        se=standard_error(by_query),
         p=float((within_sample - held_out).sum()),
         n_samples=draws_of(fits[0]).n_draws,
         n_data_points=len(by_query),

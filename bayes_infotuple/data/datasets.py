@@ -15,13 +15,12 @@ from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
-import pooch
 
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.data.table import read_rankings
 
-__all__ = ["colours", "fetch_animals", "fetch_eggs"]
+__all__ = ["colours", "fetch_animals", "fetch_eggs", "models_folder"]
 
 DATA_FOLDER_VARIABLE = "BAYES_INFOTUPLE_DATA"
 
@@ -58,6 +57,12 @@ def colours() -> tuple[pd.DataFrame, dict[str, tuple[float, float, float]]]:
     return pd.DataFrame(points, pd.Index(wheel, name="item")), rgb
 
 
+def models_folder() -> Path:
+    """The ready specifications and PyMC models: inside a wheel's package, beside a checkout's."""
+    package = Path(__file__).parents[1]
+    return package / "models" if (package / "models").is_dir() else package.parent / "models"
+
+
 def fetch_animals(*, progressbar: bool = True) -> Rankings:
     """3,330 rankings of 8 animal words against a head: 37 animals, 3 raters, 222 queries.
 
@@ -79,7 +84,8 @@ def fetch_eggs(*, progressbar: bool = True) -> Rankings:
     """20,086 triplets of 30 shapes, with raters and times. A label holds the true 1-D position.
 
     From Jamieson et al. (2015), NEXT, through github.com/stsievert/salmon, BSD-3 licence. Three
-    fifths of the queries were chosen adaptively. The 418 unanswered ones are left out.
+    fifths of the queries were chosen adaptively. The 418 unanswered ones are left out, and a
+    time that the source records as negative is missing.
     """
     (path,) = _fetch("eggs30", progressbar)
     with zipfile.ZipFile(path) as archive:
@@ -92,10 +98,13 @@ def fetch_eggs(*, progressbar: bool = True) -> Rankings:
         if "q" in query
     ]
     columns = ["rank_1", "rank_2", "head", "rater", "seconds"]
-    return read_rankings(pd.DataFrame(rows, columns=columns))
+    table = pd.DataFrame(rows, columns=columns)
+    return read_rankings(table.assign(seconds=table.seconds.where(table.seconds >= 0)))
 
 
 def _fetch(dataset: str, progressbar: bool) -> list[Path]:
+    import pooch
+
     folder = os.environ.get(DATA_FOLDER_VARIABLE) or pooch.os_cache("bayes_infotuple")
     folder = Path(folder).expanduser()
     checksums = json.loads(files(__package__).joinpath("checksums.json").read_text())[dataset]

@@ -58,7 +58,7 @@ def fit_advi(
 
         model = build_model(spec, data)
         spreads = {
-            model.rvs_to_values[model[name]].name: np.full(np.shape(value), _START_SD)
+            model.rvs_to_values[model[name]].name: np.full(np.size(value), _START_SD)
             for name, value in start.items()
         }
         advi = pm.ADVI(model=model, start=start, start_sigma=spreads, random_seed=next_seed(rng))
@@ -66,7 +66,6 @@ def fit_advi(
         step = advi.objective.step_function(
             obj_optimizer=pm.adam(learning_rate=rate),
             score=True,
-            compile_kwargs={"random_seed": next_seed(rng)},
         )
 
     losses: list[float] = []

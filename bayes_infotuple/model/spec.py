@@ -13,6 +13,7 @@ import tomli_w
 
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike, replacing
+from bayes_infotuple.data.datasets import models_folder
 from bayes_infotuple.model.priors import DEFAULT_PRIORS, Prior, as_prior
 
 LIKELIHOODS = ("plackett-luce", "chain")
@@ -160,7 +161,4 @@ class ModelSpec:
 
 
 def ready_models() -> dict[str, Path]:
-    """The specifications in ``models/``: inside the package in a wheel, beside it in a checkout."""
-    package = Path(__file__).parents[1]
-    folder = package / "models" if (package / "models").is_dir() else package.parent / "models"
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    return {path.stem: path for path in sorted(models_folder().glob("*.toml"))}

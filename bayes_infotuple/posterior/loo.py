@@ -9,10 +9,15 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from bayes_infotuple._support.arrays import chunks
+from bayes_infotuple._support.arrays import Floats, chunks
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, log_likelihood_group, observed_group
+
+
+def standard_error(pointwise: Floats) -> float:
+    """Of a sum of pointwise log scores, by the installed ArviZ's convention."""
+    return float(array_stats.loo_summary(pointwise, np.zeros_like(pointwise))[1])
 
 
 def leave_one_out(posterior: xr.Dataset, draws: DistanceDraws, data: Rankings) -> Any:
@@ -48,7 +53,7 @@ def leave_one_out(posterior: xr.Dataset, draws: DistanceDraws, data: Rankings) -
     return replace(
         parts[0],
         elpd=float(elpd_i.sum()),
-        se=float(np.sqrt(len(data) * elpd_i.var())),
+        se=standard_error(elpd_i.to_numpy()),
         p=sum(part.p for part in parts),
         n_data_points=len(data),
         warning=bool(unreliable),

@@ -10,6 +10,7 @@ from scipy.spatial.distance import cdist
 from bayes_infotuple._support.arrays import Floats, distinct_pairs
 from bayes_infotuple.analysis.comparison import true_points
 from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.compiled import kernel
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.simulation.results import queries_needed
 
@@ -36,11 +37,27 @@ class CoherenceTest(NamedTuple):
 def kendall_tau(fit: Posterior, truth: pd.DataFrame) -> float:
     """The mean over heads of Kendall's tau between true and estimated distances to the others."""
     points, estimated = true_points(truth, fit.items), draws_of(fit).mean_matrix()
-    others = ~np.eye(len(points), dtype=bool)
-    rows = (
-        matrix[others].reshape(len(points), -1) for matrix in (cdist(points, points), estimated)
-    )
-    return float(np.mean([stats.kendalltau(a, b).statistic for a, b in zip(*rows, strict=True)]))
+    others, shape = ~np.eye(len(points), dtype=bool), (len(points), -1)
+    true = cdist(points, points)[others].reshape(shape)
+    return float(_row_taus(true, estimated[others].reshape(shape)).mean())
+
+
+@kernel
+def _row_taus(first: Floats, second: Floats) -> Floats:
+    """Tau-b of each pair of rows. A SciPy call per head costs more than a round's whole refit."""
+    taus = np.empty(len(first))
+    for row in range(len(first)):
+        x, y = first[row], second[row]
+        agreement, untied_x, untied_y = 0.0, 0.0, 0.0
+        for i in range(len(x)):
+            for j in range(i):
+                a = 1.0 if x[i] > x[j] else -1.0 if x[i] < x[j] else 0.0
+                b = 1.0 if y[i] > y[j] else -1.0 if y[i] < y[j] else 0.0
+                agreement += a * b
+                untied_x += a * a
+                untied_y += b * b
+        taus[row] = agreement / np.sqrt(untied_x * untied_y)
+    return taus
 
 
 def held_out_accuracy(fit: Posterior, held_out: Rankings) -> float:

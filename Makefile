@@ -1,0 +1,34 @@
+# Each target makes its own environment first. Choose another with: make test PYTHON=python3.12 VENV=.venv312
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test notebooks lint
+
+demo: $(VENV)/.base
+	$(BIN)/bayes-infotuple demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest -m "not notebooks"
+
+# Runs the notebooks at reduced size, and leaves their committed outputs alone.
+notebooks: $(VENV)/.test
+	$(BIN)/python -m pytest -m notebooks
+
+lint: $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	@$(PYTHON) -c "import sys; sys.version_info >= (3, 11) or sys.exit('Python 3.11 or later is needed: make PYTHON=python3.12')"
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e .
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install -e ".[$*]"
+	touch $@

@@ -1,0 +1,62 @@
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+from hypothesis import settings
+from synthetic import N_ITEMS, QUIET, model_answers
+
+import bayes_infotuple as bi
+
+matplotlib.use("Agg")
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = Path(__file__).resolve().parents[2] / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the human judgements in ../shared/data are absent")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def truth():
+    return bi.oracles.random_layout(N_ITEMS, random_seed=3)
+
+
+@pytest.fixture(scope="session")
+def data(truth):
+    return model_answers(truth, 240)
+
+
+@pytest.fixture(scope="session")
+def held_out(truth):
+    return model_answers(truth, 300, seed=1)
+
+
+@pytest.fixture(scope="session")
+def mcmc(data):
+    return bi.EmbeddingModel().fit(data, **QUIET)
+
+
+@pytest.fixture(scope="session")
+def gaussian(data):
+    return bi.EmbeddingModel().fit(data, "gaussian", **QUIET)
+
+
+@pytest.fixture(scope="session")
+def advi(data):
+    return bi.EmbeddingModel().fit(data, "advi", **QUIET)
+
+
+@pytest.fixture(params=["mcmc", "gaussian", "advi"])
+def any_fit(request):
+    return request.getfixturevalue(request.param)

@@ -1,0 +1,40 @@
+"""Simulated answers for the tests."""
+
+import numpy as np
+
+import bayes_infotuple as bi
+
+# Sampling compiles once per number of items, so the tests keep to one.
+N_ITEMS = 12
+QUIET = {"random_seed": 0, "progressbar": False}
+SHORT = {"draws": 60, "tune": 60, "chains": 2, "n_starts": 2}
+
+
+def random_answers(sizes, n_items=N_ITEMS, seed=0, n_ranked=None):
+    """Answers in no particular order, one per tuple size."""
+    rng = np.random.default_rng(seed)
+    tuples = np.full((len(sizes), max(sizes)), -1)
+    for row, size in enumerate(sizes):
+        tuples[row, :size] = rng.choice(n_items, size, replace=False)
+    items = [f"item{number + 1}" for number in range(n_items)]
+    return bi.Rankings(items, tuples[:, 0], tuples[:, 1:], n_ranked)
+
+
+def model_answers(truth, count, size=5, sharpness=3.0, seed=0):
+    """Random queries, answered by the default likelihood through the Gumbel trick."""
+    queries = random_answers([size] * count, len(truth), seed)
+    points = truth.to_numpy()
+    squares = ((points[queries.bodies] - points[queries.heads, None]) ** 2).sum(axis=2)
+    noise = np.random.default_rng([seed, 1]).gumbel(size=squares.shape)
+    order = np.argsort(sharpness * np.log(squares + 0.5) - noise, axis=1)
+    return bi.Rankings(truth.index, queries.heads, np.take_along_axis(queries.bodies, order, 1))
+
+
+def fit_from_draws(coordinates, data, sharpness=3.0, **settings):
+    """A posterior with exactly these draws: (chain, draw, item, dim)."""
+    import xarray as xr
+
+    posterior = xr.Dataset({"coordinates": (("chain", "draw", "item", "dim"), coordinates)})
+    posterior = posterior.assign_coords({d: range(posterior.sizes[d]) for d in ("chain", "draw")})
+    model = bi.EmbeddingModel(coordinates.shape[-1], sharpness=sharpness, **settings)
+    return bi.Posterior.from_idata(xr.DataTree.from_dict({"posterior": posterior}), data, model)

@@ -1,0 +1,97 @@
+import json
+import subprocess
+import sys
+from dataclasses import asdict
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+import bayes_infotuple as bi
+from bayes_infotuple.cli.app import main
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys, data):
+    """Run the command in a folder that holds answers.csv, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+    data.to_csv("answers.csv")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["bayes-infotuple", *line.split()])
+        with pytest.raises(SystemExit) as exit_info:
+            main()
+        if exit_info.value.code:
+            raise RuntimeError(exit_info.value.code)
+        return capsys.readouterr().out
+
+    return run
+
+
+def in_new_process(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+
+
+def test_help_imports_nothing_heavy():
+    code = """
+import atexit, sys
+from bayes_infotuple.cli.app import main
+atexit.register(lambda: print(sorted({"pymc", "numba", "pandas"} & set(sys.modules))))
+sys.argv = ["bayes-infotuple", "fit", "--help"]
+main()
+"""
+    printed = in_new_process(code).stdout
+    assert "--likelihood" in printed
+    assert printed.endswith("[]\n")
+
+
+def test_a_saved_fit_suggests_queries_without_pymc(mcmc, tmp_path):
+    mcmc.save(tmp_path / "fit.nc")
+    code = f"""
+import sys, bayes_infotuple as bi
+print(len(bi.select_queries(bi.load({str(tmp_path / "fit.nc")!r}))), "pymc" in sys.modules)
+"""
+    assert in_new_process(code).stdout == "12 False\n"
+
+
+def test_fit_score_suggest_and_report(command, mcmc, data, tmp_path):
+    assert "Diagnostics passed" in command("fit answers.csv --dim 2 --out exact.nc --seed 0")
+    assert bi.load("exact.nc").coordinate_draws().equals(mcmc.coordinate_draws())
+    assert json.loads(command("score exact.nc answers.csv --json")) == asdict(mcmc.score(data))
+    command("fit answers.csv --model paper-food --dim 2 --method gaussian --out quick.nc")
+    assert bi.load("quick.nc").model == bi.EmbeddingModel.load("paper-food").replace(dim=2)
+    command("suggest quick.nc --tuple-size 4 --out queries.csv --seed 1")
+    expected = bi.select_queries(bi.load("quick.nc"), 4, random_seed=1)
+    pd.testing.assert_frame_equal(pd.read_csv("queries.csv"), expected)
+    command("report quick.nc exact.nc --out report.html")
+    assert "Comparison with exact" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_simulate_says_how_many_queries_are_needed(command, tmp_path):
+    printed = command(
+        "simulate --items 12 --strategy gaussian --seeds 2 --budget 3 --jobs 1 --out s"
+    )
+    assert "Queries needed" in printed
+    assert "simulated raters" in printed
+    assert xr.load_dataset("s/result.nc").tau.sel(strategy="gaussian").max() > 0.5
+    assert (tmp_path / "s" / "learning-curves.png").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("fit missing.csv --dim 2 --out fit.nc", "missing.csv does not exist"),
+        ("fit answers.csv --dim 0 --out fit.nc", "dim must be at least 1"),
+        ("fit answers.csv --out fit.nc", "give --dim"),
+        ("fit answers.csv --dim 2 --out nowhere/fit.nc", "the folder nowhere does not exist"),
+        ("fit answers.csv --dim 2 --out ./answers.csv", "would be overwritten"),
+        ("fit answers.csv --model fancy --out fit.nc", "nor a ready model .default"),
+        ("score answers.csv answers.csv", "not a saved fit"),
+        ("simulate --out results", "either --items or --replay"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(command, tmp_path, data, line, message):
+    with pytest.raises(RuntimeError, match=f"^Error: .*{message}"):
+        command(line)
+    assert [path.name for path in tmp_path.iterdir()] == ["answers.csv"]
+    assert bi.read_rankings("answers.csv") == data

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import bayes_infotuple as bi
+from bayes_infotuple.simulation import experiment
+
+GRID = {
+    "strategies": ["paper", "ckl", "random+mds"],
+    "tuple_sizes": [3, 4],
+    "oracles": ["plackett-luce", "deterministic"],
+    "seeds": 2,
+    "budget": 4,
+    "inversion_rate": 0.2,
+    "progressbar": False,
+}
+
+
+@pytest.fixture(scope="module")
+def serial():
+    return bi.simulate(12, n_jobs=1, **GRID)
+
+
+def test_the_result_is_labelled(serial):
+    assert serial.tau.dims == ("strategy", "tuple_size", "oracle", "seed", "round")
+    cost = serial.cost.sel(oracle="deterministic", seed=1)
+    np.testing.assert_array_equal(
+        cost.sel(strategy="paper", tuple_size=4), [5, 7, 9, np.nan, np.nan]
+    )
+    assert cost.sel(strategy="ckl", tuple_size=4).isnull().all()
+    first = serial.tau.sel(round=0, tuple_size=3)
+    assert (first.max("strategy") == first.min("strategy")).all()
+    assert (first.sel(seed=0) != first.sel(seed=1)).all()
+
+
+def test_local_processes_give_identical_results(serial):
+    xr.testing.assert_identical(bi.simulate(12, n_jobs=2, **GRID), serial)
+
+
+def test_a_dask_cluster_gives_identical_results(serial):
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    with distributed.LocalCluster(dashboard_address=None, **options) as cluster:
+        result = bi.simulate(12, dask_address=cluster.scheduler_address, **GRID)
+        assert cluster.scheduler.n_tasks >= 20
+    xr.testing.assert_identical(result, serial)
+
+
+def test_an_interrupted_experiment_resumes(serial, tmp_path, monkeypatch):
+    calls = []
+
+    def counted(*arguments, **options):
+        calls.append(options)
+        if len(calls) == 8:
+            raise KeyboardInterrupt
+        return bi.run_active(*arguments, **options)
+
+    monkeypatch.setattr(experiment, "run_active", counted)
+    with pytest.raises(KeyboardInterrupt):
+        bi.simulate(12, n_jobs=1, folder=tmp_path, **GRID)
+    xr.testing.assert_identical(bi.simulate(12, n_jobs=1, folder=tmp_path, **GRID), serial)
+    assert len(calls) == 20 + 1
+    bi.simulate(12, n_jobs=1, folder=tmp_path, **{**GRID, "seeds": 1, "inversion_rate": 0.3})
+    assert len(calls) == 21 + 10
+
+
+def test_queries_needed_interpolates_the_mean_curve(serial):
+    known = serial.assign(tau=serial.cost / 10)
+    table = bi.metrics.queries_needed(known, 0.8).loc["deterministic", "paper"]
+    np.testing.assert_allclose(table.normalised_queries, [96, 96])
+    np.testing.assert_allclose(table.queries, [96, 60 + 18])
+    assert bi.metrics.queries_needed(known, 0.95).queries.isna().all()
+
+
+def test_learning_curves_show_the_mean_and_its_standard_error(serial):
+    ax = bi.plots.learning_curves(serial, oracle="deterministic")
+    tau = serial.tau.sel(oracle="deterministic", strategy="paper", tuple_size=3)
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), tau.mean("seed"))
+    top = ax.collections[0].get_paths()[0].vertices[:, 1].max()
+    assert top == pytest.approx(float((tau.mean("seed") + tau.std("seed", ddof=1) / 2**0.5).max()))
+    assert len(ax.lines) == 5
+
+
+def test_recorded_answers_are_replayed(data):
+    result = bi.simulate(
+        data, strategies=["gaussian"], tuple_sizes=[4], seeds=1, budget=4, n_jobs=1
+    )
+    assert "tau" not in result
+    assert result.accuracy.sel(oracle="replay").max() > 0.7
