@@ -81,9 +81,10 @@ class EmbeddingModel(ModelSpec):
             ``mcmc``: ``draws=1000, tune=500, chains=4, target_accept=0.8, max_treedepth=6,
             n_starts=8``.
 
-            ``gaussian``: ``sigma=None`` (the paper's), ``centre="map"`` (or probabilistic MDS:
-            ``"mds"``, ``"mds-exact"``), ``rank=None`` (dim + 1, for ``"mds"``), ``draws=1000,
-            n_starts=4, max_iterations=2000``.
+            ``gaussian``: ``sigma=None`` (the paper's), ``centre="map"`` (or ``"triplets"``, the
+            mode for adjacent triplets; or probabilistic MDS: ``"mds"``, ``"mds-exact"``),
+            ``rank=None`` (dim + 1, for ``"mds"``), ``draws=1000, n_starts=4,
+            max_iterations=2000``.
 
             ``advi``: ``draws=1000, n_starts=4, max_iterations=50000``.
 

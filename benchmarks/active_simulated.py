@@ -6,51 +6,51 @@ Resumable: finished runs are kept in benchmarks/results.
 
 import matplotlib.pyplot as plt
 import numpy as np
-import xarray as xr
 from common import FIGURES, RESULTS, mean_and_se, print_table
 
 import bayes_infotuple as bi
 from bayes_infotuple.simulation.results import first_crossing
 
-STRATEGIES = ["infotuple", "information", "random", "gaussian", "paper", "random+gaussian"]
+# Algorithm 1 around probabilistic MDS, a free fit to adjacent triplets, and one to whole rankings.
+PAPERS = ["paper", "gaussian", "gaussian+gaussian"]
+STRATEGIES = ["infotuple", "information", "random", *PAPERS, "random+triplets", "random+gaussian"]
 ORACLES = ["deterministic", "plackett-luce", "gaussian"]
-PAPER_RANDOM = "random+gaussian at sharpness 1"
-FOLDER = RESULTS / "active_simulated"
 
 
 def main() -> None:
-    common = {"tuple_sizes": [5], "oracles": ORACLES, "seeds": 8, "folder": FOLDER}
-    paper_model = bi.EmbeddingModel.load("paper-synthetic")
-    plain = bi.simulate(60, strategies=["random+gaussian"], model=paper_model, **common)
-    parts = [
-        bi.simulate(60, strategies=STRATEGIES, **common),
-        plain.assign_coords(strategy=[PAPER_RANDOM]),
-    ]
-    result = xr.concat(parts, "strategy")
+    result = bi.simulate(
+        60,
+        strategies=STRATEGIES,
+        tuple_sizes=[5],
+        oracles=ORACLES,
+        seeds=8,
+        folder=RESULTS / "active_simulated",
+    )
     tau = result.tau.sel(tuple_size=5)
     final, cost = tau.isel(round=-1), result.cost.mean(set(result.dims) - {"round"})
     print_table(
         "Mean Kendall's tau after 8 rounds",
         [
             {"Strategy": s, **{o: mean_and_se(final.sel(strategy=s, oracle=o)) for o in ORACLES}}
-            for s in [*STRATEGIES, PAPER_RANDOM]
+            for s in STRATEGIES
         ],
     )
 
     columns = {}
     for oracle in ORACLES:
         end = final.sel(oracle=oracle)
-        paper = max(["gaussian", "paper"], key=lambda name, end=end: end.sel(strategy=name).mean())
+        paper = max(PAPERS, key=lambda name, end=end: end.sel(strategy=name).mean())
         gaps = {
             "Default minus the paper": ("infotuple", paper),
-            "Default minus random, both on MCMC (the selection)": ("infotuple", "random"),
-            "MCMC minus the paper's estimate, both on random queries (the posterior)": (
-                "random",
-                PAPER_RANDOM,
+            "Response model: random+gaussian minus random+triplets": (
+                "random+gaussian",
+                "random+triplets",
             ),
+            "Posterior: random minus random+gaussian": ("random", "random+gaussian"),
+            "Selection: infotuple minus random": ("infotuple", "random"),
             "Default minus information": ("infotuple", "information"),
         }
-        columns[oracle] = {"The stronger form of the paper": paper}
+        columns[oracle] = {"The strongest form of the paper": paper}
         for name, (ours, theirs) in gaps.items():
             columns[oracle][name] = mean_and_se(
                 end.sel(strategy=ours) - end.sel(strategy=theirs), "+.3f"
@@ -75,7 +75,7 @@ def main() -> None:
 
     figure, axes = plt.subplots(1, 3, figsize=(13, 4), layout="constrained")
     for oracle, ax in zip(ORACLES, axes, strict=True):
-        bi.plots.learning_curves(result, oracle=oracle, ax=ax)
+        bi.plots.learning_curves(result.sel(strategy=STRATEGIES[:5]), oracle=oracle, ax=ax)
     figure.savefig(FIGURES / "active-simulated.png", dpi=100)
 
 

@@ -20,7 +20,7 @@ SPLITS = Path(os.environ.get("BAYES_INFOTUPLE_SPLITS", ROOT.parent / "shared" / 
 def read_split(dataset: str, name: str) -> bi.Rankings:
     path = SPLITS / dataset / f"{name}.csv"
     if not path.exists():
-        sys.exit(f"{path} is missing; set BAYES_INFOTUPLE_SPLITS (see docs/benchmarks.md)")
+        sys.exit(f"{path} is missing; set BAYES_INFOTUPLE_SPLITS (see docs/results.md)")
     return bi.read_rankings(path)
 
 

@@ -90,7 +90,9 @@ def test_answers_survive_a_stop_and_the_run_can_carry_on(truth, failure):
     assert len(resumed.rankings) == 41 + N_ITEMS
 
 
-@pytest.mark.parametrize("reply", [lambda b: b[0], lambda b: [b[0], b[0]], lambda b: [0, 1], print])
+@pytest.mark.parametrize(
+    "reply", [lambda b: b[0], lambda b: [b[0], b[0]], lambda b: [0, 1], dict.fromkeys, print]
+)
 def test_an_invalid_first_reply_is_an_error(truth, reply):
     with pytest.raises(ValueError, match="must return a list of those labels"):
         run(truth, lambda head, body: reply(body), strategy="gaussian")
@@ -101,6 +103,22 @@ def test_an_oracle_may_rank_only_the_top(truth):
     result = run(truth, lambda head, body: rater(head, body)[:1], posterior="gaussian")
     assert set(result.rankings.n_ranked) == {1}
     assert result.rankings.tuple_sizes.max() == 5
+
+
+def test_top_r_answers_never_reach_a_warm_chain_refit(truth, monkeypatch):
+    monkeypatch.setattr(strategies.WarmChains, "refit", lambda *_: pytest.fail("fitted"))
+    refitter = strategies.Refitter(bi.EmbeddingModel(likelihood="chain"), "mcmc", None)
+    with pytest.raises(ValueError, match="needs full rankings"):
+        refitter.refit(bi.Rankings(truth.index, [0], [[1, 2, 3]], [1]))
+
+
+def test_a_replay_carries_labelling_times_and_knows_its_limit(truth, data):
+    triplets = data.adjacent_triplets()
+    timed = bi.Rankings(data.items, triplets.heads, triplets.bodies, seconds=[2] * len(triplets))
+    history = run(truth, bi.oracles.Replay(timed), strategy="gaussian", tuple_size=3).history
+    assert history.labelling_seconds.tolist() == [72, 96, 120]
+    with pytest.raises(ValueError, match="cover tuples of up to 3"):
+        run(truth, bi.oracles.Replay(timed), strategy="gaussian")
 
 
 def test_a_replay_stops_when_the_recorded_answers_run_out(truth, data, held_out):

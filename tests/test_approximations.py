@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import reference
 from scipy import stats
 from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
@@ -57,6 +58,15 @@ def test_advi_lands_near_mcmc_and_repeats(advi, mcmc, data):
     assert again.coordinate_draws().equals(advi.coordinate_draws())
 
 
+def test_the_triplet_centre_minimises_the_papers_loss_without_its_constraint(data):
+    def loss(centre):
+        return triplet_loss(centre, data) + (centre**2).sum() / 2
+
+    centre = PAPER.fit(data, "gaussian", centre="triplets", **QUIET).mean_coordinates().to_numpy()
+    np.testing.assert_allclose(reference.finite_differences(loss, centre), 0, atol=0.02)
+    assert loss(centre) < loss(0 * centre)
+
+
 def test_the_projection_is_the_nearest_correlation_matrix():
     rng = np.random.default_rng(0)
     matrix = rng.normal(size=(5, 5))
@@ -73,7 +83,11 @@ def test_the_projection_is_the_nearest_correlation_matrix():
 def mds_loss(fit):
     centre = fit.mean_coordinates().to_numpy()
     np.testing.assert_allclose(np.linalg.norm(centre, axis=1), 1, atol=1e-6)
-    squares = cdist(centre, centre, "sqeuclidean")[fit.data.heads[:, None], fit.data.bodies]
+    return triplet_loss(centre, fit.data)
+
+
+def triplet_loss(centre, data):
+    squares = cdist(centre, centre, "sqeuclidean")[data.heads[:, None], data.bodies]
     near, far = squares[:, :-1], squares[:, 1:]
     return -np.log((far + 0.5) / (near + far + 1.0)).sum()
 
@@ -92,7 +106,7 @@ def test_both_mds_solvers_reach_the_same_loss(truth, seed):
     assert bi.metrics.kendall_tau(low_rank, truth) > 0.6
 
 
-@pytest.mark.parametrize("centre", ["map", "mds", "mds-exact"])
+@pytest.mark.parametrize("centre", ["map", "triplets", "mds", "mds-exact"])
 def test_one_answer_and_a_contradiction_still_fit(centre):
     one = bi.Rankings(list("abc"), [0], [[1, 2]])
     fit = bi.EmbeddingModel().fit(one, "gaussian", centre=centre, **QUIET)

@@ -87,6 +87,8 @@ def test_simulate_says_how_many_queries_are_needed(command, tmp_path):
         ("fit answers.csv --dim 2 --out ./answers.csv", "would be overwritten"),
         ("fit answers.csv --model fancy --out fit.nc", "nor a ready model .default"),
         ("score answers.csv answers.csv", "not a saved fit"),
+        ("simulate --items 9 --target 80 --out results", "--target must lie in"),
+        ("simulate --items 9 --inversion-rate 0.3 --out results", "only to the plackett-luce"),
         ("simulate --out results", "either --items or --replay"),
     ],
 )

@@ -10,6 +10,7 @@ from bayes_infotuple.posterior.convergence import watched_pairs
 def altered(fit, change):
     groups = {name: group.copy(deep=True) for name, group in groups_of(fit.idata).items()}
     change(groups)
+    del groups["log_likelihood"]
     return bi.Posterior.from_idata(idata_from_groups(groups), fit.data, fit.model).diagnose()
 
 

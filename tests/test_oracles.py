@@ -111,4 +111,5 @@ def test_costs():
     data = bi.Rankings(list("abcde"), [0, 0], [[1, 2, 3, 4], [1, 2, -1, -1]], seconds=[4, 1.5])
     assert metrics.normalised_queries(data) == 4
     assert metrics.labelling_seconds(data) == 5.5
-    assert np.isnan(metrics.labelling_seconds(data + random_answers([3])))
+    assert metrics.labelling_seconds(data + random_answers([3])) == 7
+    assert np.isnan(metrics.labelling_seconds(data + random_answers([4])))

@@ -114,3 +114,5 @@ def test_from_idata_refuses_draws_that_do_not_fit_the_model(mcmc, data):
     for message, arguments in mismatches.items():
         with pytest.raises(ValueError, match=message):
             bi.Posterior.from_idata(mcmc.idata, *arguments)
+    with pytest.warns(UserWarning, match="log-likelihood is not that of this model"):
+        bi.Posterior.from_idata(mcmc.idata, data, mcmc.model.replace(mu=0.1))

@@ -94,6 +94,9 @@ def test_a_bad_row_names_line_column_and_cause(tmp_path, row, message):
         ("head,rank_1,rank_1\na,b,c\n", "two columns named rank_1"),
         ("head,rank_0,rank_1\na,b,c\n", "from 0"),
         ("head,rank_1,rank_2,ranks_3\na,b,c,d\n", "ranks_3"),
+        ("head,rank_1,rank_2,rnak_3\na,b,c,d\n", "rnak_3"),
+        ("head,rank_1,rank_2,unranked\na,b,c,d\n", "'unranked'"),
+        ("head,rank_1,rank_2,rank_3,rater\na,b,c,d,r1\na,b,c,r1\n", "line 3: .*'r1' may be"),
         (b"PK\x03\x04....", "Excel"),
         ("head,rank_1,rank_2\né,b,c\n".encode() + "é,c,b\n".encode("cp1252"), "line 3.*encoding"),
         ("head,rank_1,rank_2\n" + "a,a,b\n" * 12, "12 bad rows"),
@@ -102,6 +105,18 @@ def test_a_bad_row_names_line_column_and_cause(tmp_path, row, message):
 def test_a_bad_file_is_refused(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, content)
+
+
+def test_a_short_row_of_known_items_is_read(tmp_path):
+    data = read(tmp_path, "head,rank_1,rank_2,rank_3,rater\na,b,c,d,r1\nb,a,c,d\nb,a,c\n")
+    assert data.tuple_sizes.tolist() == [4, 4, 3]
+
+
+def test_saved_answers_find_items_whose_accents_were_decomposed(tmp_path):
+    data = bi.Rankings(["cafe\u0301", "b ", "c"], [0], [[1, 2]])
+    data.to_csv(tmp_path / "saved.csv")
+    assert bi.read_rankings(tmp_path / "saved.csv", items=data.items) == data
+    assert data + bi.read_rankings(tmp_path / "saved.csv") == data + data
 
 
 def test_lookalike_labels_are_named(tmp_path):

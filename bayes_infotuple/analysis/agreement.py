@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.stats import spearmanr, wasserstein_distance
 
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws
+from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws, rms_distance
 from bayes_infotuple.posterior.tables import summarise
 from bayes_infotuple.selection.candidates import AnyBody
 from bayes_infotuple.selection.criteria import information
@@ -44,7 +44,7 @@ def coverage(values: Floats, truth: Floats, prob: float) -> float:
 
 def fitted_sigma(draws: GaussianDraws, first: Ints, second: Ints, reference: Floats) -> float:
     """The sigma under which the reference's relative distances are likeliest, around the centre."""
-    size = np.sqrt(2 * draws.centre.var(axis=0, ddof=1).sum())
+    size = rms_distance(draws.centre)
     centres = np.linalg.norm(draws.centre[first] - draws.centre[second], axis=1)
     return float(np.sqrt(((reference * size - centres[:, None]) ** 2).mean()))
 

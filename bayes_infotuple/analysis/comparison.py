@@ -26,7 +26,7 @@ from bayes_infotuple.analysis.verdict import judge
 from bayes_infotuple.data.labels import item_labels, positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_tuple_size
-from bayes_infotuple.posterior.draws import GaussianDraws
+from bayes_infotuple.posterior.draws import GaussianDraws, rms_distance
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
 from bayes_infotuple.posterior.prediction import answer_log_scores
 
@@ -177,7 +177,8 @@ class _Yardstick:
     def __init__(self, fit: Posterior, size: int, prob: float, rng: np.random.Generator) -> None:
         self.fit, self.prob, draws = fit, prob, draws_of(fit)
         self.first, self.second = agreement.sample_pairs(len(fit.items), rng)
-        self.relative = draws.between(self.first, self.second) / draws.rms
+        raw = draws.between(self.first, self.second)
+        self.relative, self.raw_sd = raw / draws.rms, raw.std(axis=1)
         self.candidates = agreement.CandidateSet.sample(len(fit.items), size, next_seed(rng))
         # Half the draws judge. The reference asks with the other half, so its own row shows how
         # much information Monte Carlo noise alone appears to lose.
@@ -209,6 +210,7 @@ class _Yardstick:
             "seconds": np.nan if fit.seconds is None else fit.seconds,
             "absolute_bias": pairs.bias.abs().mean(),
             "sd_ratio": pairs.sd_ratio.median(),
+            "sd_ratio_raw": np.median(raw.std(axis=1) / self.raw_sd),
             "overlap": pairs.overlap.mean(),
             "wasserstein": pairs.wasserstein.mean(),
             **agreement.asking_agreement(scores, self.information),
@@ -219,7 +221,7 @@ class _Yardstick:
         if truth is not None:
             points = true_points(truth, fit.items)
             distances = np.linalg.norm(points[first] - points[second], axis=1)
-            rms = np.sqrt(2 * points.var(axis=0, ddof=1).sum())
+            rms = rms_distance(points)
             row["coverage"] = agreement.coverage(raw / draws.rms, distances / rms, self.prob)
             row["coverage_raw"] = agreement.coverage(raw, distances, self.prob)
         return pairs, scores, row

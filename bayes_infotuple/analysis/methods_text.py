@@ -3,6 +3,7 @@
 import numpy as np
 import xarray as xr
 
+from bayes_infotuple.inference.point import validates_sharpness
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 
 _LIKELIHOODS = {
@@ -11,6 +12,7 @@ _LIKELIHOODS = {
 }
 _CENTRES = {
     "map": "the posterior mode of the coordinates",
+    "triplets": "the posterior mode of the coordinates given adjacent triplets",
     "mds": "a low-rank probabilistic MDS embedding of adjacent triplets",
     "mds-exact": "a probabilistic MDS embedding of adjacent triplets",
 }
@@ -39,7 +41,7 @@ def methods_paragraph(fit: Posterior) -> str:
     for name in ("sharpness", "lapse"):
         values = getattr(draws, name)
         if values[0] and not np.ptp(values):
-            is_tuned = name == "sharpness" and name in model.learned
+            is_tuned = name == "sharpness" and validates_sharpness(model, data)
             how = " by cross-validation" * (is_tuned and fit.settings.get("centre") == "map")
             sentences.append(f"The {name} was set to {values[0]:.3g}{how}.")
     return " ".join([*sentences, *_inference(fit)])

@@ -103,14 +103,17 @@ def compare_models(
 def _assign_folds(data: Rankings, folds: int | str, method: str, seed: int) -> Ints | None:
     ids = data.query_ids
     n_queries = int(ids.max()) + 1
+    if n_queries < 2:
+        raise ValueError("comparing models needs at least two distinct queries")
     if folds == "auto":
         repeats = 1 - n_queries / len(data)
-        folds = "loo" if repeats <= _MOST_REPEATS_FOR_LOO and method == "mcmc" else _DEFAULT_FOLDS
+        can_use_loo = repeats <= _MOST_REPEATS_FOR_LOO and method == "mcmc"
+        folds = "loo" if can_use_loo else min(_DEFAULT_FOLDS, n_queries)
     if folds == "loo":
         if method == "gaussian":
             raise ValueError("LOO does not apply to a gaussian posterior; give a number of folds")
         return None
-    count = whole_number("folds, unless it is 'loo' or 'auto',", folds, 2, max(2, n_queries))
+    count = whole_number("folds, unless it is 'loo' or 'auto',", folds, 2, n_queries)
     return np.random.default_rng(seed).permutation(n_queries)[ids] % count
 
 

@@ -4,6 +4,7 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -72,7 +73,10 @@ def _arviz_figures(fit: Posterior) -> dict[str, str]:
 
     groups = {"posterior": _slowest_quantities(fit)}
     plotters: dict[str, Any] = {
-        "trace": (arviz_plots.plot_trace_dist, (10, 1.9 * len(groups["posterior"])))
+        "trace": (
+            partial(arviz_plots.plot_trace_dist, compact=False),
+            (10, 1.9 * len(groups["posterior"])),
+        )
     }
     if "energy" in (stats := stored_groups(fit).get("sample_stats", xr.Dataset())):
         groups["sample_stats"] = stats

@@ -28,8 +28,9 @@ def judge(
         findings = {
             "intervals": (
                 low <= row.sd_ratio <= high and row.overlap >= LEAST_OVERLAP,
-                f"its sds are {row.sd_ratio:.2f} times those of {reference}, "
-                f"and the intervals overlap by {row.overlap:.0%}",
+                f"on the relative scale its sds are {row.sd_ratio:.2f} times those of {reference}, "
+                f"and the intervals overlap by {row.overlap:.0%} (on the raw scale, which this "
+                f"does not vouch for, {row.sd_ratio_raw:.2f} times)",
             ),
             "asking": (
                 row.information_lost - floor <= MOST_INFORMATION_LOST,

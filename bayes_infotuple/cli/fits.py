@@ -40,7 +40,7 @@ def fit(
     n_starts: Annotated[int | None, Option(help="Optimisations to start from.")] = None,
     max_iterations: Annotated[int | None, Option(help="gaussian, advi: the step limit.")] = None,
     sigma: Annotated[float | None, Option(help="gaussian.  [default: the paper's]")] = None,
-    centre: Annotated[str | None, Option(help="gaussian: map, mds or mds-exact.")] = None,
+    centre: Annotated[str | None, Option(help="gaussian: map, triplets, mds, mds-exact.")] = None,
     seed: Seed = None,
     quiet: Quiet = False,
 ) -> None:

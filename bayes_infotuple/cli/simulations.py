@@ -57,8 +57,10 @@ def simulate(
     """Compare strategies, and find how many queries of which size your items need."""
     if (items is None) == (replay is None):
         raise ValueError("give either --items or --replay")
+    from bayes_infotuple._support.checks import share
     from bayes_infotuple.simulation.results import queries_needed, write_outputs
 
+    share("--target", target, one=True)
     result = bi.simulate(
         items if replay is None else bi.read_rankings(replay),  # type: ignore[arg-type]
         model=chosen_model(model, dim=dim),

@@ -1,8 +1,10 @@
 """Item labels: always text, in a natural order, and safe in a spreadsheet."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,12 @@ def as_label(value: Any) -> str:
     return str(value)
 
 
+@lru_cache(maxsize=2**16)
+def tidy(text: str) -> str:
+    """Drop differences that nobody can see: outer spaces, and how an accent is encoded."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
 def item_labels(items: Iterable[Any]) -> tuple[str, ...]:
     """Check a list of items and return their labels."""
     if isinstance(items, str) or not isinstance(items, Iterable):
@@ -41,6 +49,10 @@ def positions_of(labels: Iterable[Any], items: Sequence[str]) -> Ints:
     """Where each label stands in ``items``; unknown ones are named."""
     position = {item: index for index, item in enumerate(items)}
     wanted = [as_label(label) for label in labels]
+    if not position.keys() >= set(wanted):
+        # The reader tidies labels, so a saved answer must still find an untidy item.
+        position = {tidy(item): index for index, item in enumerate(items)} | position
+        wanted = [label if label in position else tidy(label) for label in wanted]
     if unknown := [label for label in dict.fromkeys(wanted) if label not in position]:
         hint = did_you_mean(unknown[0], items) if len(unknown) == 1 else ""
         raise ValueError(

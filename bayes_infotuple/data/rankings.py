@@ -15,7 +15,7 @@ from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, share
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data.csv_files import write_csv
-from bayes_infotuple.data.labels import item_labels, positions_of
+from bayes_infotuple.data.labels import item_labels, positions_of, tidy
 
 MAX_TUPLE_SIZE = 50
 
@@ -108,7 +108,8 @@ class Rankings:
     def __add__(self, other: Rankings) -> Rankings:
         if not isinstance(other, Rankings):
             return NotImplemented
-        items = tuple(dict.fromkeys(self.items + other.items))
+        known = set(map(tidy, self.items))
+        items = (*self.items, *(item for item in other.items if tidy(item) not in known))
         parts = [self, other.with_items(items)]
         bodies = np.full((len(self) + len(other), max(p.bodies.shape[1] for p in parts)), PAD)
         bodies[: len(self), : self.bodies.shape[1]] = self.bodies

@@ -2,13 +2,12 @@
 
 import math
 import re
-import unicodedata
 import warnings
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,7 @@ from bayes_infotuple._support.arrays import PAD
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data.csv_files import read_rows
-from bayes_infotuple.data.labels import MAX_ITEMS, as_label, natural_order, unguard_formula
+from bayes_infotuple.data.labels import MAX_ITEMS, as_label, natural_order, tidy, unguard_formula
 from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, Rankings
 
 _LAYOUT = "head, rank_1, rank_2, ... and optionally unranked_1, ..., rater and seconds"
@@ -92,7 +91,7 @@ class _Columns:
                 raise ValueError(f"{source} has two columns named {name}")
             if re.fullmatch(r"head|rater|seconds|(rank|unranked)_\d+", name):
                 place[name] = index
-            elif re.match(r"(un)?rank\w{0,3}_\d", name):
+            elif _is_misspelt(name):
                 # Ignoring a misspelt column would silently shorten every answer.
                 raise ValueError(f"{source} has a column {header[index]!r}; expected {_LAYOUT}")
 
@@ -151,8 +150,11 @@ def _collect(
     codes, sizes, n_ranked, seconds = array("q"), array("q"), array("q"), array("d")
     raters: list[str] = []
     faults: list[str] = []
+    # In a row with too few commas, a rater or a time may have slid into an item's column.
+    may_slide = any(columns.names[max(columns.ranks + columns.unranked) + 1 :])
+    doubtful: list[tuple[Any, str]] = []
     for where, raw_cells in rows:
-        cells = [_tidy(cell) for cell in raw_cells] + [""] * (len(columns.names) - len(raw_cells))
+        cells = [tidy(cell) for cell in raw_cells] + [""] * (len(columns.names) - len(raw_cells))
         if not any(cells) or _repeats_header(cells, columns):
             continue
         try:
@@ -163,12 +165,21 @@ def _collect(
             faults.append(f"{unit} {where}, {fault}")
             continue
         codes.extend([index.setdefault(label, len(index)) for label in labels])
+        if may_slide and len(raw_cells) < len(columns.names):
+            doubtful += [(where, label) for label in labels[3:]]
         sizes.append(len(labels))
         n_ranked.append(ranked)
         if columns.rater is not None:
             raters.append(cells[columns.rater])
         if len(index) > MAX_ITEMS:
             raise ValueError(f"{source} names more than {MAX_ITEMS:,} items, which is the limit")
+    uses, doubts = np.bincount(np.array(codes, dtype=int)), Counter(label for _, label in doubtful)
+    faults += [
+        f"{unit} {where}: it has fewer cells than the header, so {label!r} may be in the wrong "
+        "column; give the row a cell, even an empty one, for every column"
+        for where, label in doubtful
+        if uses[index[label]] == doubts[label]
+    ]
     if faults:
         raise ValueError(_describe_faults(source, faults))
     if not sizes:
@@ -198,10 +209,12 @@ def _column_name(cell: str) -> str:
     return f"{numbered[1]}_{int(numbered[2])}" if numbered else name
 
 
-@lru_cache(maxsize=2**16)
-def _tidy(cell: str) -> str:
-    """Drop differences that nobody can see: outer spaces, and how an accent is encoded."""
-    return unicodedata.normalize("NFC", cell.strip())
+def _is_misspelt(name: str) -> bool:
+    stem, number = re.sub(r"[^a-z]", "", name), re.search(r"\d\W*$", name)
+    is_close = sorted(stem) == sorted("rank") or get_close_matches(
+        stem, ["rank", "unranked"], 1, 0.8
+    )
+    return bool(is_close and number) or stem == "unranked"
 
 
 def _repeats_header(cells: list[str], columns: _Columns) -> bool:

@@ -15,7 +15,7 @@ from bayes_infotuple.inference.point import MAX_ITERATIONS, find_modes, project
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.groups import Groups, gaussian_group
 
-CENTRES = ("map", "mds", "mds-exact")
+CENTRES = ("map", "triplets", "mds", "mds-exact")
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,11 @@ def fit_gaussian(
     known: Sequence[Floats] = (),
 ) -> Groups:
     limit = options.max_iterations
-    if options.centre == "map":
+    if options.centre in ("map", "triplets"):
+        is_split = options.centre == "triplets"
         modes = find_modes(
-            spec,
-            data,
+            spec.replace(sharpness=_triplet_sharpness(spec)) if is_split else spec,
+            data.adjacent_triplets() if is_split else data,
             options.n_starts,
             rng,
             max_iterations=limit,
@@ -61,7 +62,7 @@ def fit_gaussian(
         optimum, sharpness, lapse = modes.optima[0], modes.sharpness, modes.lapse
         centre = project(optimum.coordinates, spec.dim)
     else:
-        sharpness, lapse = _mds_sharpness(spec), spec.typical("lapse")
+        sharpness, lapse = _triplet_sharpness(spec), spec.typical("lapse")
         if options.centre == "mds-exact":
             optimum = exact_mds(data, spec.mu, max_iterations=limit, progressbar=progressbar)
         else:
@@ -96,8 +97,8 @@ def paper_sigma(centre: Floats) -> float:
     return float(np.sqrt(max(variance, 1e-12)))
 
 
-def _mds_sharpness(spec: ModelSpec) -> float:
-    """Probabilistic MDS is fitted at sharpness 1, so that is the value to predict with."""
+def _triplet_sharpness(spec: ModelSpec) -> float:
+    """The paper's centres learn no sharpness: it is 1, unless the model fixes another."""
     return 1.0 if "sharpness" in spec.learned else spec.typical("sharpness")
 
 

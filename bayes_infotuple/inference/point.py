@@ -120,7 +120,7 @@ def find_modes(
     """
     landscape = Landscape(spec, data, spec.typical("sharpness"), spec.typical("lapse"))
     with progress_bar("Optimising", n_starts + 1, progressbar) as report:
-        if "sharpness" in spec.learned:
+        if validates_sharpness(spec, data):
             layout = landscape.unfolded_layout(rng)
             landscape.sharpness = _validated_sharpness(spec, data, layout, rng)
         optima = [minimise(landscape, layout, max_iterations) for layout in known]
@@ -132,13 +132,16 @@ def find_modes(
     return Modes(optima, landscape.sharpness, landscape.lapse)
 
 
+def validates_sharpness(spec: ModelSpec, data: Rankings) -> bool:
+    """With too few queries to cross-validate, a learned sharpness stays at its prior median."""
+    return "sharpness" in spec.learned and bool(data.query_ids.max() >= 2 * _FOLDS)
+
+
 def _validated_sharpness(
     spec: ModelSpec, data: Rankings, start: Floats, rng: np.random.Generator
 ) -> float:
     """Climb from the prior median to the best held-out log-likelihood plus log prior."""
     median, lapse, ids = spec.typical("sharpness"), spec.typical("lapse"), data.query_ids
-    if ids.max() < 2 * _FOLDS:
-        return median
     fold_of = rng.permutation(ids.max() + 1)[ids] % _FOLDS
     n_folds = min(_FOLDS, int(np.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(data))))
     folds = [

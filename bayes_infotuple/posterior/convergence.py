@@ -188,7 +188,7 @@ def _layout_problem(
         gap = float(lp.max() - lp.min())
         if gap > float(stats["lp"].std("draw").mean()):
             return (
-                f"{finding} Chain {lp.idxmin().item()} is stuck {gap:.0f} nats below the best. "
+                f"{finding} Chain {lp.to_series().idxmin()} is stuck {gap:.0f} nats below the best. "
                 "Fit again with a larger n_starts, a longer tune or another seed."
             )
     return (

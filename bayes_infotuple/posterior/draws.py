@@ -83,7 +83,7 @@ class CoordinateDraws(DistanceDraws):
 
     @cached_property
     def rms(self) -> Floats:
-        return np.sqrt(2 * self.coordinates.var(axis=0, ddof=1).sum(axis=0))
+        return rms_distance(self.coordinates)
 
     def between(self, first: Ints, second: Ints) -> Floats:
         return _euclidean(self.coordinates, first, second)
@@ -117,8 +117,7 @@ class GaussianDraws(DistanceDraws):
     def rms(self) -> Floats:
         if self.n_items**2 > 2 * _MOST_PAIRS_FOR_SCALE:
             # The noise averages out over so many pairs: E d^2 = centre's d^2 + sigma^2.
-            mean_square = 2 * self.centre.var(axis=0, ddof=1).sum() + self.sigma**2
-            return np.full(self.n_draws, np.sqrt(mean_square))
+            return np.full(self.n_draws, np.hypot(rms_distance(self.centre), self.sigma))
         first, second = np.triu_indices(self.n_items, k=1)
         squares = [
             (self.between(first[part], second[part]) ** 2).sum(axis=0)
@@ -147,6 +146,11 @@ class GaussianDraws(DistanceDraws):
             lapse=self.lapse[draws],
             draw_ids=self.draw_ids[draws],
         )
+
+
+def rms_distance(layout: Floats) -> Floats:
+    """The root-mean-square distance between different items of a layout (item, dim, ...)."""
+    return np.sqrt(2 * layout.var(axis=0, ddof=1).sum(axis=0))
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Checking and reshaping draws that a user sampled from a model of their own."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from bayes_infotuple.data.labels import as_label
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.alignment import align
-from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups
+from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups, read_draws
+from bayes_infotuple.posterior.prediction import log_likelihood
 
 
 def adopt_groups(idata: Any, data: Rankings, spec: ModelSpec) -> Groups:
@@ -38,9 +40,25 @@ def adopt_groups(idata: Any, data: Rankings, spec: ModelSpec) -> Groups:
     posterior["coordinates"] = ((*SAMPLE_DIMS, "item", "dim"), align(coordinates.to_numpy()))
     groups["posterior"] = posterior.assign_coords(labels)
     # Either may be stale after pm.set_data; the posterior recomputes both from its own data.
+    _check_same_likelihood(groups, data, spec)
     groups.pop("log_likelihood", None)
     groups.pop("observed_data", None)
     return groups
+
+
+def _check_same_likelihood(groups: Groups, data: Rankings, spec: ModelSpec) -> None:
+    """Where the user computed a log-likelihood, its first draw must be the model's."""
+    theirs = [x for x in groups.get("log_likelihood", xr.Dataset()).values() if x.ndim == 3]
+    if len(theirs) != 1 or theirs[0].shape[2] != len(data):
+        return
+    first = {"posterior": groups["posterior"].isel(chain=[0], draw=[0])}
+    ours = log_likelihood(read_draws(first, spec), data)[0]
+    if not np.allclose(ours, theirs[0][0, 0], atol=1e-4):
+        warnings.warn(
+            "idata's log-likelihood is not that of this model and data; check the likelihood, mu "
+            "and any fixed sharpness. Scores, LOO and selection will use the model's.",
+            stacklevel=4,
+        )
 
 
 def _check_item_order(coordinates: xr.DataArray, data: Rankings) -> None:

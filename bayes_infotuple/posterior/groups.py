@@ -45,7 +45,7 @@ def log_likelihood_group(draws: DistanceDraws, data: Rankings, posterior: xr.Dat
     return group.assign_coords({dim: posterior[dim] for dim in SAMPLE_DIMS})
 
 
-def draws_of(groups: Groups, spec: ModelSpec) -> DistanceDraws:
+def read_draws(groups: Groups, spec: ModelSpec) -> DistanceDraws:
     """Draws in chain order. A response parameter that the groups lack has its fixed value."""
     if "gaussian" in groups:
         group = groups["gaussian"]

@@ -30,7 +30,6 @@ from bayes_infotuple.posterior.loo import leave_one_out
 from bayes_infotuple.posterior.prediction import Score, score_answers
 from bayes_infotuple.posterior.storage import StoredFit, write_fit
 
-METHODS = ("mcmc", "gaussian", "advi")
 _RECORDED_PACKAGES = ("bayes-infotuple", "pymc", "pytensor", "nutpie", "arviz", "numpy", "numba")
 
 
@@ -112,7 +111,7 @@ class Posterior:
 
     @cached_property
     def _draws(self) -> DistanceDraws:
-        return layout.draws_of(self._own_groups, self.model)
+        return layout.read_draws(self._own_groups, self.model)
 
     @property
     def sigma(self) -> float | None:

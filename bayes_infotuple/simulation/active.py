@@ -2,7 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -93,8 +93,9 @@ def run_active(
     strategy : {"infotuple", "information", "gaussian", "paper", "ckl", "random"}
         See docs/asking.md. ``"gaussian"``, ``"paper"`` and ``"ckl"`` always use the paper's
         response model, and take only dim, mu and the coordinates' prior from ``model``.
-    posterior : {"mcmc", "gaussian", "mds", "advi"}, optional
-        In place of the strategy's own. ``"mds"`` is ``"gaussian"`` around probabilistic MDS.
+    posterior : {"mcmc", "gaussian", "triplets", "mds", "advi"}, optional
+        In place of the strategy's own. ``"triplets"`` and ``"mds"`` are ``"gaussian"`` with
+        that ``centre``.
     model : EmbeddingModel, optional
     initial : Rankings, optional
         Answers to start from.
@@ -141,7 +142,7 @@ def run_active(
     # Separate streams give every strategy the same burn-in under one seed.
     asking, fitting = np.random.default_rng(seed).spawn(3)[1:]
     log, refitter = _AnswerLog(oracle, labels, initial), Refitter(spec, plan.posterior, fitting)
-    source, history, error = _source_for(oracle, labels), [], None
+    source, history, error = _source_for(oracle, labels, size), [], None
     started, fit = time.perf_counter(), None
     try:
         with announce("Compiling the model", progressbar):
@@ -177,8 +178,8 @@ class _AnswerLog:
     def __init__(self, oracle: Oracle, items: tuple[str, ...], initial: Rankings | None) -> None:
         self.oracle, self.items = oracle, items
         self.initial = None if initial is None else initial.with_items(items)
-        # (head, body in ranked order, how many are ranked)
-        self._answers: list[tuple[int, list[int], int]] = []
+        # (head, body in ranked order, how many are ranked, seconds)
+        self._answers: list[tuple[int, list[int], int, float]] = []
 
     @property
     def has_new_answers(self) -> bool:
@@ -188,7 +189,7 @@ class _AnswerLog:
         for head, body in queries:
             shown = {self.items[item]: item for item in rng.permutation(body)}
             reply = self.oracle(self.items[head], list(shown))
-            is_list = isinstance(reply, Iterable) and not isinstance(reply, str | set)
+            is_list = isinstance(reply, Iterable) and not isinstance(reply, str | Set | Mapping)
             ranked = [as_label(label) for label in reply] if is_list else []
             if not ranked or len(shown.keys() & ranked) < len(ranked):
                 raise ValueError(
@@ -196,25 +197,32 @@ class _AnswerLog:
                     f"returned {reply!r}; it must return a list of those labels, each at most once"
                 )
             order = [shown.pop(label) for label in ranked] + sorted(shown.values())
-            self._answers.append((head, order, len(ranked)))
+            seconds = self.oracle.last_seconds if isinstance(self.oracle, Replay) else np.nan
+            self._answers.append((head, order, len(ranked), seconds))
         return len(queries)
 
     def rankings(self) -> Rankings:
         bodies = np.full(
             (len(self._answers), max((len(a[1]) for a in self._answers), default=2)), PAD
         )
-        for row, (_, order, _) in enumerate(self._answers):
+        for row, (_, order, *_) in enumerate(self._answers):
             bodies[row, : len(order)] = order
-        heads, n_ranked = (np.array([answer[i] for answer in self._answers]) for i in (0, 2))
-        asked = Rankings(self.items, heads, bodies, n_ranked)
+        heads, n_ranked, seconds = (np.array([a[i] for a in self._answers]) for i in (0, 2, 3))
+        times = seconds if np.isfinite(seconds).any() else None
+        asked = Rankings(self.items, heads, bodies, n_ranked, seconds=times)
         return asked if self.initial is None else self.initial + asked
 
 
-def _source_for(oracle: Oracle, items: tuple[str, ...]) -> CandidateSource:
+def _source_for(oracle: Oracle, items: tuple[str, ...], tuple_size: int) -> CandidateSource:
     if not isinstance(oracle, Replay):
         return AnyBody(len(items))
     if oracle.items != items:
         raise ValueError("with a Replay oracle, items must be oracle.items")
+    if tuple_size > oracle.largest_tuple_size:
+        raise ValueError(
+            f"the recorded answers rank too few items for tuples of {tuple_size}; "
+            f"they cover tuples of up to {oracle.largest_tuple_size}"
+        )
     return oracle
 
 
@@ -226,6 +234,8 @@ def _measure(
         "cost": metrics.normalised_queries(fit.data) / len(fit.items),
         "coherence": float(metrics.coherence(fit).mean()),
     }
+    if fit.data.seconds is not None:
+        row["labelling_seconds"] = metrics.labelling_seconds(fit.data)
     if truth is not None:
         row["tau"] = metrics.kendall_tau(fit, truth)
     if held_out is not None:

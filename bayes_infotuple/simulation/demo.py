@@ -32,6 +32,8 @@ def run_demo(folder: Path, seed: Seed, progressbar: bool) -> tuple[ActiveRun, di
     run = run_active(
         rater, truth.index, burn_in=3, rounds=8, random_seed=next_seed(rng), progressbar=progressbar
     )
+    if run.error is not None:
+        raise run.error
     run.rankings.to_csv(answers)
     fit = run.posterior
     fit.save(saved)

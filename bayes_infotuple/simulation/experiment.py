@@ -34,7 +34,7 @@ def simulate(
     items: int | Rankings,
     *,
     strategies: Iterable[str] = ("infotuple", "random"),
-    tuple_sizes: Iterable[int] = (3, 5),
+    tuple_sizes: Iterable[int] | None = None,
     oracles: Iterable[str] | None = None,
     seeds: int = 4,
     model: EmbeddingModel | None = None,
@@ -60,8 +60,8 @@ def simulate(
         A number of items for simulated raters, or recorded answers to replay.
     strategies : list of str
         As for `run_active`. ``"random+mds"`` is that strategy with that posterior.
-    tuple_sizes : list of int
-        ``"ckl"`` runs at 3 only.
+    tuple_sizes : list of int, optional
+        By default 3, and 5 where the items or answers allow. ``"ckl"`` runs at 3 only.
     oracles : list of {"deterministic", "plackett-luce", "gaussian"}, optional
         The simulated raters; by default the last.
     seeds : int
@@ -97,18 +97,23 @@ def simulate(
     if isinstance(items, Rankings):
         if oracles is not None:
             raise ValueError("recorded answers are their own oracle; leave out oracles")
-        names, n_items = ["replay"], len(require_rankings("items", items).items)
+        names, n_items = ["replay"], len(items.items)
+        largest = raters.Replay(items).largest_tuple_size
     else:
         if held_out is not None:
             raise ValueError("held_out applies only to a replay of recorded answers")
-        n_items = checks.whole_number("items", items, 3)
+        largest = n_items = checks.whole_number("items", items, 3)
         names = _listed(["gaussian"] if oracles is None else oracles, "oracles")
         for name in names:
             checks.one_of("each oracle", name, SIMULATED_ORACLES)
+    if inversion_rate is not None and "plackett-luce" not in names:
+        raise ValueError("inversion_rate applies only to the plackett-luce oracle; ask for that")
+    if tuple_sizes is None:
+        tuple_sizes = [3, 5] if largest >= 5 else [3]
     axes = {
         "strategy": _listed(strategies, "strategies"),
         "tuple_size": [
-            checks.whole_number("each tuple size", size, 3, n_items)
+            checks.whole_number("each tuple size", size, 3, largest)
             for size in _listed(tuple_sizes, "tuple_sizes")
         ],
         "oracle": names,
@@ -219,7 +224,7 @@ def _strategy_arguments(name: str) -> dict[str, Any]:
 
 
 def _listed(values: Any, name: str) -> list[Any]:
-    listed = list(dict.fromkeys([values] if isinstance(values, str | int) else values))
+    listed = list(dict.fromkeys([values] if np.isscalar(values) else values))
     if not listed:
         raise ValueError(f"{name} is empty")
     return listed

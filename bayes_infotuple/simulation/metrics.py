@@ -96,8 +96,13 @@ def normalised_queries(data: Rankings) -> int:
 
 
 def labelling_seconds(data: Rankings) -> float:
-    """The total time that the answers took; NaN unless every answer has one."""
-    return float("nan") if data.seconds is None else float(data.seconds.sum())
+    """The total time that the answers took.
+
+    A missing time counts as the mean for its tuple size; if that size has none, the result is NaN.
+    """
+    seconds = pd.Series(np.nan if data.seconds is None else data.seconds, range(len(data)))
+    typical = seconds.groupby(data.tuple_sizes).transform("mean")
+    return float(seconds.fillna(typical).sum(skipna=False))
 
 
 def _agreement(fit: Posterior, data: Rankings) -> Floats:

@@ -120,8 +120,14 @@ class Replay:
     """Answers from recorded rankings, each of which is used at most once.
 
     `run_active` asks it only queries that an unused answer covers: the same head, and a body
-    within that answer's ranked items. Candidates are offered with their items sorted by label,
+    within that answer's ranked items. Candidates are offered with their items in item order,
     so they tell nothing of the recorded order.
+
+    Attributes
+    ----------
+    largest_tuple_size : int
+    last_seconds : float
+        The recorded time of the last answer, if the whole of it was used; otherwise NaN.
     """
 
     def __init__(self, recorded: Rankings, *, random_seed: Seed = None) -> None:
@@ -132,22 +138,27 @@ class Replay:
         known = np.where(recorded.n_choices == sizes - 1, sizes, recorded.n_ranked)
         places = np.arange(recorded.bodies.shape[1])
         ranked = np.where(places < known[:, None], recorded.bodies, PAD)
-        self._unused = [ranked[recorded.heads == head] for head in range(len(self.items))]
+        self.largest_tuple_size, self.last_seconds = int(known.max()) + 1, np.nan
+        self._recorded, self._ranked = recorded, ranked
+        self._unused = [np.flatnonzero(recorded.heads == head) for head in range(len(self.items))]
 
     def __call__(self, head: str, body: Sequence[str]) -> list[str]:
         unused = self._unused[self._row[head]]
-        asked = np.isin(unused, [self._row[item] for item in body])
+        asked = np.isin(self._ranked[unused], [self._row[item] for item in body])
         covering = np.flatnonzero(asked.sum(axis=1) == len(body))
         if not len(covering):
             raise ValueError(f"no unused recorded answer ranks {list(body)} against {head!r}")
         answer = self._rng.choice(covering)
-        self._unused[self._row[head]] = np.delete(unused, answer, axis=0)
-        return [self.items[index] for index in unused[answer, asked[answer]]]
+        self._unused[self._row[head]] = np.delete(unused, answer)
+        row, seconds = unused[answer], self._recorded.seconds
+        is_whole = (self._recorded.bodies[row] != PAD).sum() == len(body)
+        self.last_seconds = seconds[row] if is_whole and seconds is not None else np.nan
+        return [self.items[index] for index in self._ranked[row, asked[answer]]]
 
     def bodies(self, head: int, size: int, count: int, rng: np.random.Generator) -> Ints:
         """Up to ``count`` distinct bodies that can be answered, as sorted item indices."""
         # Sorted before anything random happens, so no choice can depend on the recorded order.
-        pool = np.sort(self._unused[head], axis=1)
+        pool = np.sort(self._ranked[self._unused[head]], axis=1)
         pool = pool[(pool != PAD).sum(axis=1) >= size]
         if not len(pool):
             return np.empty((0, size), dtype=np.int64)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ class RunStore:
             return
         stored = {
             "format_version": EXPERIMENT_FORMAT_VERSION,
+            "package_version": version("bayes-infotuple"),
             "settings": self.settings,
             "cell": cell,
             "history": history.to_dict("list"),

@@ -16,6 +16,7 @@ from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.inference.methods import fit_posterior
 from bayes_infotuple.inference.sampler import sampler_for
 from bayes_infotuple.inference.warm import WARM_OPTIONS, WarmChains
+from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.selection.candidates import CandidateSource
 from bayes_infotuple.selection.criteria import head_information
@@ -27,6 +28,7 @@ Queries = list[tuple[int, Ints]]
 _POSTERIORS: dict[str, tuple[str, dict[str, Any]]] = {
     "mcmc": ("mcmc", {}),
     "gaussian": ("gaussian", {}),
+    "triplets": ("gaussian", {"centre": "triplets"}),
     "mds": ("gaussian", {"centre": "mds"}),
     "advi": ("advi", {}),
 }
@@ -82,7 +84,7 @@ _STRATEGIES = {
     "infotuple": Strategy("auto", "mcmc"),
     "information": Strategy("information", "mcmc"),
     "random": Strategy("random", "mcmc"),
-    "gaussian": Strategy("information", "gaussian", as_in_paper=True),
+    "gaussian": Strategy("information", "triplets", as_in_paper=True),
     "paper": Strategy("information", "mds", as_in_paper=True),
     "ckl": Strategy("ckl", "mds", as_in_paper=True),
 }
@@ -110,6 +112,7 @@ class Refitter:
 
     def refit(self, data: Rankings) -> Posterior:
         if self.method == "mcmc":
+            check_answers(self.model.likelihood, data)
             with single_threaded_blas():
                 groups = self._chains.refit(data)
             self._layouts = [state.coordinates for state in self._chains.states]

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Ellipse
@@ -14,6 +15,7 @@ from bayes_infotuple._support.checks import share, whole_number
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, axes_or_new, place_labels, tidy
 from bayes_infotuple.data.labels import positions_of
 from bayes_infotuple.posterior.alignment import centred, principal_axes, rotation_onto
+from bayes_infotuple.posterior.draws import rms_distance
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.posterior.tables import interval, scale_of
 
@@ -110,7 +112,7 @@ def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> Floats:
     draws = draws_of(fit)
     if fit.method == "gaussian":
         layouts = centred(fit.mean_coordinates().to_numpy())[None]
-        size = np.sqrt(2 * layouts[0].var(axis=0, ddof=1).sum()) or 1.0
+        size = rms_distance(layouts[0]) or 1.0
         layouts = layouts / (size if np.ndim(scale_of(draws, scale)) else 1.0)
     else:
         layouts = fit.coordinate_draws().to_numpy() / np.reshape(scale_of(draws, scale), (-1, 1, 1))
@@ -137,7 +139,9 @@ def _draw_region(ax: Axes, points: Floats, prob: float, colour: Any) -> None:
         radius = np.quantile(np.linalg.norm(centred(points) @ axes / spreads, axis=1), prob)
         height, width = 2 * radius * spreads
         angle = np.degrees(np.arctan2(axes[1, 1], axes[0, 1]))
-        style = {"facecolor": (colour, 0.18), "edgecolor": (colour, 0.6), "linewidth": 0.6}
+        # A darker edge keeps a pale colour's region visible.
+        edge = tuple(0.7 * channel for channel in to_rgb(colour))
+        style = {"facecolor": (colour, 0.18), "edgecolor": (edge, 0.5), "linewidth": 0.6}
         ax.add_patch(Ellipse(tuple(points.mean(axis=0)), width, height, angle=angle, **style))
 
 

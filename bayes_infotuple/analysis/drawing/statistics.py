@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator
 
 from bayes_infotuple._support.checks import one_of
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, LITERAL, axes_or_new, legend, tidy
@@ -50,7 +50,8 @@ def reliability(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def comparison(pairs: pd.DataFrame, information: pd.DataFrame, reference: str, axes: Any) -> Any:
     axes = axes_or_new(axes, (10, 3.5), columns=3)
-    others = [name for name in information if name != reference]
+    # Colours follow the fits' order, as in the reliability diagram.
+    others = {name: c for name, c in zip(information, cycle(COLOURS)) if name != reference}
     panels = {
         "Mean distance (relative)": pairs["mean"].unstack("fit"),
         "Its standard deviation": pairs["sd"].unstack("fit"),
@@ -60,16 +61,17 @@ def comparison(pairs: pd.DataFrame, information: pd.DataFrame, reference: str, a
         dots = {"s": 6, "alpha": 0.45, "linewidths": 0, "rasterized": True}
         handles = [
             ax.scatter(table[reference], table[name], color=colour, **dots)
-            for name, colour in zip(others, cycle(COLOURS))
+            for name, colour in others.items()
         ]
         values = table.to_numpy()
         if ax is not axes[0] and (values > 0).any():
             ax.set(xscale="log", yscale="log")
             values = values[values > 0]
+            steps = (1,) if values.max() > 100 * values.min() else (1, 2, 5)
             for axis in (ax.xaxis, ax.yaxis):
-                axis.set(major_formatter=StrMethodFormatter("{x:g}"))
-                if values.max() > 10 * values.min():
-                    axis.set(minor_formatter=NullFormatter())
+                axis.set_major_locator(LogLocator(subs=steps))
+                axis.set_major_formatter("{x:g}")
+            ax.minorticks_off()
         ax.plot(*[[values.min(), values.max()]] * 2, **_GUIDE)
         tidy(ax, reference, "Approximation").set_title(title, fontsize="medium")
     legend(axes[0], handles, [str(name) for name in others], markerscale=2.5)
