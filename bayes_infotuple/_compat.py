@@ -52,3 +52,19 @@ def compare_elpds(elpds: Mapping[str, Any], method: str) -> Any:
 
     table = compare(elpds, method=method, **({"round_to": "none"} if _USES_DATATREE else {}))
     return table.assign(elpd_diff=table["elpd"] - table["elpd"].max())
+
+
+def arviz_figure(kind: str, idata: Any, size: tuple[float, float]) -> Any:
+    """ArviZ's ``"trace"`` or ``"energy"`` plot, as an open pyplot figure."""
+    arviz = import_arviz_quietly()
+    options = {"backend": "matplotlib", **({"compact": False} if kind == "trace" else {})}
+    layout = {"figsize": size, "layout": "constrained"}
+    if _USES_DATATREE:
+        plot = arviz.plot_trace_dist if kind == "trace" else arviz.plot_energy
+        return plot(idata, figure_kwargs=layout, **options).viz["figure"].item()
+    # The last arviz_plots for this stack fails with current xarray.
+    plot = arviz.plot_trace if kind == "trace" else arviz.plot_energy
+    axes = plot(idata, figsize=size, show=False, **options)
+    figure = (axes.flat[0] if kind == "trace" else axes).figure
+    figure.set_layout_engine("constrained")
+    return figure

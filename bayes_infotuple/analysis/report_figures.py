@@ -4,7 +4,6 @@ import base64
 import io
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -12,6 +11,7 @@ import numpy as np
 import xarray as xr
 from matplotlib.figure import Figure
 
+from bayes_infotuple._compat import arviz_figure, idata_from_groups
 from bayes_infotuple.analysis import plots
 from bayes_infotuple.analysis.drawing.canvas import short
 from bayes_infotuple.posterior.convergence import watched_pairs
@@ -68,24 +68,16 @@ def draw_all(page: dict[str, Any], colors: Any, thumbnails: Any) -> dict[str, st
 
 
 def _arviz_figures(fit: Posterior) -> dict[str, str]:
-    import arviz_plots
     import matplotlib.pyplot as plt
 
     groups = {"posterior": _slowest_quantities(fit)}
-    plotters: dict[str, Any] = {
-        "trace": (
-            partial(arviz_plots.plot_trace_dist, compact=False),
-            (10, 1.9 * len(groups["posterior"])),
-        )
-    }
+    heights = {"trace": 1.9 * len(groups["posterior"])}
     if "energy" in (stats := stored_groups(fit).get("sample_stats", xr.Dataset())):
-        groups["sample_stats"] = stats
-        plotters["energy"] = (arviz_plots.plot_energy, (10, 3))
-    tree, figures = xr.DataTree.from_dict(groups), {}
+        groups["sample_stats"], heights["energy"] = stats, 3
+    figures = {}
     with mpl.rc_context({"text.parse_math": False}):
-        for name, (plot, size) in plotters.items():
-            options = {"figsize": size, "layout": "constrained"}
-            figure = plot(tree, backend="matplotlib", figure_kwargs=options).viz["figure"].item()
+        for name, height in heights.items():
+            figure = arviz_figure(name, idata_from_groups(groups), (10, height))
             figures[name] = _data_uri(figure, "png")
             plt.close(figure)
     return figures

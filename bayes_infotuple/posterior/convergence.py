@@ -187,8 +187,9 @@ def _layout_problem(
         lp = stats["lp"].mean("draw")
         gap = float(lp.max() - lp.min())
         if gap > float(stats["lp"].std("draw").mean()):
+            worst = lp["chain"].to_numpy()[lp.to_numpy().argmin()]
             return (
-                f"{finding} Chain {lp.to_series().idxmin()} is stuck {gap:.0f} nats below the best. "
+                f"{finding} Chain {worst} is stuck {gap:.0f} nats below the best. "
                 "Fit again with a larger n_starts, a longer tune or another seed."
             )
     return (

@@ -45,7 +45,8 @@ class Posterior:
     model : EmbeddingModel
     method : {"mcmc", "gaussian", "advi"}
     random_seed : int or None
-        Refitting with it and ``settings`` repeats the fit.
+        Refitting with it and ``settings`` repeats the fit. None where it would not: for a user's
+        own draws, and for a fit that `run_active` began from earlier layouts.
     settings : dict
         The method's options.
     seconds : float or None

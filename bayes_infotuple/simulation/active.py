@@ -50,7 +50,9 @@ class ActiveRun:
     @cached_property
     def posterior(self) -> Posterior:
         """A full fit to all the answers, made when it is first asked for."""
-        return self._final_fit(self.rankings)
+        fit = self._final_fit(self.rankings)
+        fit.settings["run_active_seed"] = self.random_seed
+        return fit
 
 
 def run_active(
