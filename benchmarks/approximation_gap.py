@@ -14,7 +14,7 @@ from common import FIGURES, RESULTS, mean_and_se, print_table, read_split
 
 import bayes_infotuple as bi
 
-SIZES, SEEDS = (50, 200, 800), 3
+SIZES, SEEDS = (50, 200, 800), 2
 MEASURES = {
     "sd_ratio": "Sd over MCMC's",
     "overlap": "Interval overlap",

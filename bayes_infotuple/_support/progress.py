@@ -21,8 +21,8 @@ def progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[
     if not show:
         yield lambda done: None
         return
-    console = Console(stderr=True, force_jupyter=False)
-    if not console.is_terminal:
+    # Rich's own test is fooled by the FORCE_COLOR that Jupyter sets.
+    if not sys.stderr.isatty():
         yield _log_lines(description, total)
         return
     columns = (
@@ -31,6 +31,7 @@ def progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[
         TaskProgressColumn(),
         TimeElapsedColumn(),
     )
+    console = Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda done: bar.update(task, completed=done)
