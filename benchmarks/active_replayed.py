@@ -24,7 +24,7 @@ def main() -> None:
             read_split(pool, "train"),
             held_out=read_split(pool, "test"),
             model=bi.EmbeddingModel(dim),
-            strategies=["infotuple", "random", "gaussian", "information"],
+            strategies=["infotuple", "random", "gaussian"],
             tuple_sizes=[size],
             budget=budget,
             seeds=SEEDS,
@@ -33,7 +33,7 @@ def main() -> None:
         )
         bi.plots.learning_curves(result, ax=ax).set_title(f"{pool}: replayed human answers")
         accuracy = result.accuracy.squeeze().transpose("strategy", "seed", "round")
-        ours, random, paper, information = accuracy.to_numpy()
+        ours, random, paper = accuracy.to_numpy()
         gaps = (ours - random)[:, 1:]
         z = gaps.mean(axis=0) / (gaps.std(axis=0, ddof=1) / np.sqrt(SEEDS))
         answers = result.answers.mean(set(result.dims) - {"round"}).to_numpy()
@@ -46,9 +46,6 @@ def main() -> None:
                 "Random": mean_and_se(random[:, -1]),
                 "The paper (gaussian)": mean_and_se(paper[:, -1]),
                 "Default minus random, over all rounds": mean_and_se(gaps.mean(axis=1), "+.3f"),
-                "Information minus random, over all rounds": mean_and_se(
-                    (information - random)[:, 1:].mean(axis=1), "+.3f"
-                ),
                 "Its worst round, in SEs": f"{z.min():+.1f}",
                 "Share of answers to match random": f"{needed / answers[-1]:.2f}",
             }
