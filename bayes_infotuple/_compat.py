@@ -67,4 +67,7 @@ def arviz_figure(kind: str, idata: Any, size: tuple[float, float]) -> Any:
     axes = plot(idata, figsize=size, show=False, **options)
     figure = (axes.flat[0] if kind == "trace" else axes).figure
     figure.set_layout_engine("constrained")
+    for ax in figure.axes:
+        # Wrapping measures a title as mathematics, even where it is to be drawn as text.
+        ax.title.set_wrap(False)
     return figure
