@@ -14,8 +14,9 @@ if TYPE_CHECKING:
     from bayes_infotuple.analysis.report import report
     from bayes_infotuple.data import datasets
     from bayes_infotuple.data.rankings import Rankings
-    from bayes_infotuple.data.table import read_rankings
+    from bayes_infotuple.data.reading import read_rankings
     from bayes_infotuple.embedding import EmbeddingModel, load
+    from bayes_infotuple.metric.estimator import GerrymanderingMetric
     from bayes_infotuple.model.distribution import TupleRanking
     from bayes_infotuple.model.likelihood import ranking_logp
     from bayes_infotuple.model.priors import Prior
@@ -25,14 +26,17 @@ if TYPE_CHECKING:
     from bayes_infotuple.simulation import metrics, oracles
     from bayes_infotuple.simulation.active import run_active
     from bayes_infotuple.simulation.experiment import simulate
+    from bayes_infotuple.study.study import Study
 
 __version__ = version("bayes-infotuple")
 
 __all__ = [
     "EmbeddingModel",
+    "GerrymanderingMetric",
     "Posterior",
     "Prior",
     "Rankings",
+    "Study",
     "TupleRanking",
     "checks",
     "compare_models",
@@ -53,16 +57,18 @@ __all__ = [
 
 _HOMES = {
     "EmbeddingModel": "embedding",
+    "GerrymanderingMetric": "metric.estimator",
     "Posterior": "posterior.posterior",
     "Prior": "model.priors",
     "Rankings": "data.rankings",
+    "Study": "study.study",
     "TupleRanking": "model.distribution",
     "compare_models": "analysis.model_choice",
     "compare_posteriors": "analysis.comparison",
     "load": "embedding",
     "mutual_information": "selection.information",
     "ranking_logp": "model.likelihood",
-    "read_rankings": "data.table",
+    "read_rankings": "data.reading",
     "report": "analysis.report",
     "run_active": "simulation.active",
     "select_queries": "selection.queries",

@@ -8,7 +8,7 @@ TOP_TWO = bi.Rankings(list("abcde"), [0], [[4, 3, 1, 2]], n_ranked=[2])
 
 
 def test_a_top_r_answer_orders_only_pairs_with_a_ranked_item():
-    _, nearer, farther = TOP_TWO.ordered_pairs()
+    _, _, nearer, farther = TOP_TWO.ordered_pairs()
     assert list(zip(nearer, farther, strict=True)) == [(4, 3), (4, 1), (4, 2), (3, 1), (3, 2)]
     assert TOP_TWO.adjacent_triplets().bodies.tolist() == [[4, 3], [3, 1], [3, 2]]
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayes_infotuple import __version__
-from bayes_infotuple.cli import fits, simulations
+from bayes_infotuple.cli import answers, fits, simulations
 
 app = typer.Typer(
     add_completion=False,
@@ -21,6 +21,7 @@ for command in (
     fits.score,
     fits.suggest,
     fits.report,
+    answers.convert,
     simulations.simulate,
 ):
     app.command()(command)

@@ -18,6 +18,20 @@ from bayes_infotuple.data.csv_files import write_csv
 from bayes_infotuple.data.labels import item_labels, positions_of, tidy
 
 MAX_TUPLE_SIZE = 50
+RANK, SELECT, ODD = TASKS = ("rank", "select", "odd")
+# The likelihood of an unordered pick sums over the subsets of what was picked.
+MAX_SELECTED = 15
+# The per-answer columns, with what stands in for an optional one when tables are joined.
+_COLUMNS: dict[str, Any] = {
+    "heads": PAD,
+    "bodies": PAD,
+    "n_ranked": PAD,
+    "raters": "",
+    "seconds": np.nan,
+    "tasks": RANK,
+    "displayed": PAD,
+}
+_ITEM_COLUMNS = ("heads", "bodies", "displayed")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -39,6 +53,13 @@ class Rankings:
         An empty string where the rater is unknown.
     seconds : ndarray (answer,) or None
         The time that each answer took; NaN where it is unknown.
+    tasks : ndarray of str (answer,)
+        ``"rank"``, the default. ``"select"``: the first ``n_ranked`` items were picked, in no
+        order. ``"odd"``: of three items, the last is the odd one out; the head and the first body
+        item are the pair that is alike.
+    displayed : ndarray (answer, place) or None
+        The body in the order that the rater saw; a row of -1 where that is unknown. It describes
+        the screen and not the answer, so ``==`` ignores it.
 
     Examples
     --------
@@ -54,6 +75,8 @@ class Rankings:
     n_ranked: Ints = None  # type: ignore[assignment]
     raters: NDArray[np.object_] | None = None
     seconds: Floats | None = None
+    tasks: NDArray[np.str_] = None  # type: ignore[assignment]
+    displayed: Ints | None = None
 
     def __post_init__(self) -> None:
         heads, bodies = _indices("heads", self.heads, 1), _indices("bodies", self.bodies, 2)
@@ -65,12 +88,18 @@ class Rankings:
             columns["raters"] = np.array(names, dtype=object)
         if self.seconds is not None:
             columns["seconds"] = np.array(self.seconds, dtype=float)
+        tasks = np.full(len(heads), RANK) if self.tasks is None else np.asarray(self.tasks, str)
+        columns["tasks"] = np.full(len(heads), tasks) if tasks.ndim == 0 else tasks.copy()
+        if self.displayed is not None:
+            columns["displayed"] = _indices("displayed", self.displayed, 2)
         for name, column in columns.items():
             if len(column) != len(heads):
                 raise ValueError(f"{name} has {len(column)} rows but heads has {len(heads)}")
         object.__setattr__(self, "items", item_labels(self.items))
-        _check_rows(len(self.items), heads, bodies, n_ranked)
-        columns["bodies"] = np.ascontiguousarray(bodies[:, : sizes.max(initial=2)])
+        _check_rows(len(self.items), heads, bodies, n_ranked, columns["tasks"])
+        columns["bodies"] = _to_width(bodies, sizes.max(initial=2))
+        if self.displayed is not None:
+            columns["displayed"] = _checked_display(columns["displayed"], columns["bodies"])
         for name, column in columns.items():
             column.flags.writeable = False
             object.__setattr__(self, name, column)
@@ -89,6 +118,10 @@ class Rankings:
     def query_ids(self) -> Ints:
         """One number per distinct query: the same head and the same set of body items."""
         queries = np.column_stack([self.heads, np.sort(self.bodies, axis=1)])
+        if (odd := self.tasks == ODD).any():
+            # An odd-one-out query has no head: its three items are the query.
+            queries = np.column_stack([odd, queries])
+            queries[odd, 1:] = np.sort(queries[odd, 1:], axis=1)
         return np.unique(queries, axis=0, return_inverse=True)[1].ravel()
 
     def __len__(self) -> int:
@@ -96,37 +129,23 @@ class Rankings:
 
     def __getitem__(self, rows: Any) -> Rankings:
         chosen = np.atleast_1d(np.arange(len(self))[rows])
-        return Rankings(
-            self.items,
-            self.heads[chosen],
-            self.bodies[chosen],
-            self.n_ranked[chosen],
-            None if self.raters is None else self.raters[chosen],
-            None if self.seconds is None else self.seconds[chosen],
-        )
+        return Rankings(self.items, **{name: x[chosen] for name, x in columns_of(self).items()})
 
     def __add__(self, other: Rankings) -> Rankings:
         if not isinstance(other, Rankings):
             return NotImplemented
         known = set(map(tidy, self.items))
         items = (*self.items, *(item for item in other.items if tidy(item) not in known))
-        parts = [self, other.with_items(items)]
-        bodies = np.full((len(self) + len(other), max(p.bodies.shape[1] for p in parts)), PAD)
-        bodies[: len(self), : self.bodies.shape[1]] = self.bodies
-        bodies[len(self) :, : other.bodies.shape[1]] = parts[1].bodies
+        parts = [columns_of(self), columns_of(other.with_items(items))]
+        width = max(self.bodies.shape[1], other.bodies.shape[1])
 
-        def joined(name: str, missing: Any = None) -> Any:
-            if all(getattr(part, name) is None for part in parts):
-                return None
-            return np.concatenate(
-                [
-                    np.full(len(part), missing) if (c := getattr(part, name)) is None else c
-                    for part in parts
-                ]
-            )
+        def column(part: dict[str, Any], name: str) -> Any:
+            if name in ("bodies", "displayed"):
+                return _to_width(part.get(name, np.full_like(part["bodies"], PAD)), width)
+            return part.get(name, np.full(len(part["heads"]), _COLUMNS[name]))
 
-        extras = joined("raters", ""), joined("seconds", np.nan)
-        return Rankings(items, joined("heads"), bodies, joined("n_ranked"), *extras)
+        names = parts[0].keys() | parts[1].keys()
+        return Rankings(items, **{n: np.concatenate([column(p, n) for p in parts]) for n in names})
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rankings):
@@ -142,25 +161,40 @@ class Rankings:
         # The extra last entry maps the padding to itself.
         moved = np.full(len(self.items) + 1, PAD)
         moved[used] = positions_of([self.items[index] for index in used], items)
-        return replace(self, items=items, heads=moved[self.heads], bodies=moved[self.bodies])
+        indices = {n: x for n, x in columns_of(self).items() if n in _ITEM_COLUMNS}
+        return replace(self, items=items, **{name: moved[x] for name, x in indices.items()})
 
     def answers_per_item(self) -> Ints:
         """How many answers show each item, as head or in the body."""
         shown = np.concatenate([self.heads, self.bodies[self.bodies != PAD]])
         return np.bincount(shown, minlength=len(self.items))
 
-    def ordered_pairs(self) -> tuple[Ints, Ints, Ints]:
-        """``(answer, nearer item, farther item)`` for every pair that an answer orders."""
+    def ordered_pairs(self) -> tuple[Ints, Ints, Ints, Ints]:
+        """``(answer, head, nearer item, farther item)`` for every pair that an answer orders.
+
+        A pick orders each picked item against each other one. An odd-one-out answer orders two
+        pairs, with each of the alike items as the head.
+        """
         earlier, later = np.triu_indices(self.bodies.shape[1], k=1)
         ordered = (earlier < self.n_ranked[:, None]) & (later < self.tuple_sizes[:, None] - 1)
+        ordered &= (self.tasks != SELECT)[:, None] | (later >= self.n_ranked[:, None])
         rows, pair = np.nonzero(ordered)
-        return rows, self.bodies[rows, earlier[pair]], self.bodies[rows, later[pair]]
+        nearer, farther = self.bodies[rows, earlier[pair]], self.bodies[rows, later[pair]]
+        odd = np.flatnonzero(self.tasks == ODD)
+        return (
+            np.concatenate([rows, odd]),
+            np.concatenate([self.heads[rows], self.bodies[odd, 0]]),
+            np.concatenate([nearer, self.heads[odd]]),
+            np.concatenate([farther, self.bodies[odd, 1]]),
+        )
 
     def adjacent_triplets(self) -> Rankings:
         """Each answer as its k - 2 triplets of adjacent ranks, as the paper splits it.
 
         In a top-r answer, the last ranked item is adjacent to every unranked one.
         """
+        if (self.tasks != RANK).any():
+            raise ValueError("unordered picks and odd-one-out answers have no adjacent ranks")
         rows, later = np.nonzero(self.bodies[:, 1:] != PAD)
         earlier = np.minimum(later, self.n_ranked[rows] - 1)
         bodies = np.column_stack([self.bodies[rows, earlier], self.bodies[rows, later + 1]])
@@ -178,18 +212,34 @@ class Rankings:
         is_held_out = generator(random_seed).permutation(n_queries)[ids] < count
         return self[~is_held_out], self[is_held_out]
 
-    def to_frame(self) -> pd.DataFrame:
-        """The answers table: ``head, rank_1, ..., unranked_1, ..., rater, seconds``."""
-        labels = np.array([*self.items, None], dtype=object)
-        columns: dict[str, Any] = {"head": labels[self.heads]}
-        for place in range(self.n_ranked.max(initial=0) or 2):
-            ranked = np.where(place < self.n_ranked, self.bodies[:, place], PAD)
-            columns[f"rank_{place + 1}"] = labels[ranked]
-        n_unranked = self.tuple_sizes - 1 - self.n_ranked
-        for place in range(n_unranked.max(initial=0)):
-            column = np.minimum(self.n_ranked + place, self.bodies.shape[1] - 1)
-            unranked = np.where(place < n_unranked, self.bodies[np.arange(len(self)), column], PAD)
-            columns[f"unranked_{place + 1}"] = labels[unranked]
+    def to_frame(self, *, displayed: bool = False) -> pd.DataFrame:
+        """The answers table: ``head, rank_1, ..., unranked_1, ..., rater, seconds``.
+
+        Picks go in ``selected_1, ...``, and odd-one-out answers in ``odd, alike_1, alike_2``.
+        ``displayed`` adds ``displayed_1, ...`` where the order on the screen is known.
+        """
+        labels, odd = np.array([*self.items, None], dtype=object), self.tasks == ODD
+        columns: dict[str, Any] = {}
+
+        def add_run(prefix: str, indices: Ints, start: Any, counts: Ints) -> None:
+            for place in range(counts.max(initial=0)):
+                column = np.minimum(start + place, indices.shape[1] - 1)
+                found = np.where(place < counts, indices[np.arange(len(self)), column], PAD)
+                columns[f"{prefix}_{place + 1}"] = labels[found]
+
+        sizes = self.tuple_sizes - 1
+        if not len(self):
+            columns = dict.fromkeys(("head", "rank_1", "rank_2"), labels[:0])
+        elif not odd.all():
+            columns["head"] = labels[np.where(odd, PAD, self.heads)]
+        add_run("rank", self.bodies, 0, self.n_ranked * (self.tasks == RANK))
+        add_run("selected", self.bodies, 0, self.n_ranked * (self.tasks == SELECT))
+        add_run("unranked", self.bodies, self.n_ranked, (sizes - self.n_ranked) * ~odd)
+        if odd.any():
+            columns["odd"] = labels[np.where(odd, self.bodies[:, 1], PAD)]
+            add_run("alike", np.column_stack([self.heads, self.bodies[:, 0]]), 0, 2 * odd)
+        if displayed and self.displayed is not None:
+            add_run("displayed", self.displayed, 0, (self.displayed != PAD).sum(axis=1))
         if self.raters is not None:
             columns["rater"] = np.array([rater or None for rater in self.raters], dtype=object)
         if self.seconds is not None:
@@ -198,7 +248,7 @@ class Rankings:
 
     def to_csv(self, path: PathLike) -> None:
         """Write the answers table, which `read_rankings` reads back."""
-        write_csv(self.to_frame(), path)
+        write_csv(self.to_frame(displayed=True), path)
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} answers", f"{len(self.items):,} items"]
@@ -216,6 +266,11 @@ class Rankings:
             f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(repr(self))}</b>'
             f"{table}</div>"
         )
+
+
+def columns_of(data: Rankings) -> dict[str, Any]:
+    """The per-answer arrays that ``data`` has, as the constructor takes them."""
+    return {name: getattr(data, name) for name in _COLUMNS if getattr(data, name) is not None}
 
 
 def require_rankings(name: str, data: Any) -> Rankings:
@@ -239,7 +294,26 @@ def _indices(name: str, values: Any, ndim: int) -> Ints:
     return array.astype(np.int64)
 
 
-def _check_rows(n_items: int, heads: Ints, bodies: Ints, n_ranked: Ints) -> None:
+def _to_width(indices: Ints, width: int) -> Ints:
+    fitted = np.full((len(indices), width), PAD)
+    fitted[:, : indices.shape[1]] = indices[:, :width]
+    return fitted
+
+
+def _checked_display(displayed: Ints, bodies: Ints) -> Ints:
+    fitted = _to_width(displayed, bodies.shape[1])
+    is_body = (np.sort(fitted, axis=1) == np.sort(bodies, axis=1)).all(axis=1)
+    is_body &= ((fitted == PAD) == (bodies == PAD)).all(axis=1)
+    is_body &= (displayed[:, bodies.shape[1] :] == PAD).all(axis=1)
+    if (wrong := ~is_body & (displayed != PAD).any(axis=1)).any():
+        raise ValueError(f"answer {wrong.argmax()}: displayed is not an order of the body")
+    return fitted
+
+
+def _check_rows(
+    n_items: int, heads: Ints, bodies: Ints, n_ranked: Ints, tasks: NDArray[np.str_]
+) -> None:
+    picks = tasks == SELECT
     shown = bodies != PAD
     sizes = shown.sum(axis=1)
     tuples = np.sort(np.column_stack([heads, bodies]), axis=1)
@@ -252,6 +326,10 @@ def _check_rows(n_items: int, heads: Ints, bodies: Ints, n_ranked: Ints) -> None
         f"the tuple size is above the limit of {MAX_TUPLE_SIZE}": sizes >= MAX_TUPLE_SIZE,
         "an item appears twice": ((np.diff(tuples) == 0) & (tuples[:, 1:] != PAD)).any(axis=1),
         "n_ranked is not between 1 and the body's size": (n_ranked < 1) | (n_ranked > sizes),
+        f"the task is not one of {', '.join(TASKS)}": ~np.isin(tasks, TASKS),
+        "a pick must leave an item out": picks & (n_ranked == sizes),
+        f"a pick is of at most {MAX_SELECTED} items": picks & (n_ranked > MAX_SELECTED),
+        "an odd-one-out answer has exactly three items": (tasks == ODD) & (sizes != 2),
     }
     for cause, rows in faults.items():
         if rows.any():

@@ -47,9 +47,9 @@ def pair_hits(log_probabilities: Floats) -> Floats:
 
 def pair_log_probabilities(draws: DistanceDraws, data: Rankings) -> Floats:
     """The log predictive probability of each of ``data.ordered_pairs()``, asked as a triplet."""
-    rows, nearer, farther = data.ordered_pairs()
+    _, heads, nearer, farther = data.ordered_pairs()
     n = draws.n_items
-    keys, inverse = np.unique((data.heads[rows] * n + nearer) * n + farther, return_inverse=True)
+    keys, inverse = np.unique((heads * n + nearer) * n + farther, return_inverse=True)
 
     def predict(part: slice) -> Floats:
         margins = triplet_margins(draws, keys[part] // n**2, keys[part] // n % n, keys[part] % n)

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from bayes_infotuple._support.files import PathLike, existing_file, replacing
-from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.posterior.groups import Groups
 
 FIT_FORMAT = "bayes_infotuple fit"
@@ -85,16 +85,9 @@ def _storable(group: xr.Dataset) -> xr.Dataset:
 
 
 def _rankings_group(data: Rankings) -> xr.Dataset:
-    variables: dict[str, Any] = {
-        "items": ("item", np.array(data.items, dtype=object)),
-        "heads": ("answer", data.heads),
-        "bodies": (("answer", "place"), data.bodies),
-        "n_ranked": ("answer", data.n_ranked),
-    }
-    for name in ("raters", "seconds"):
-        if getattr(data, name) is not None:
-            variables[name] = ("answer", getattr(data, name))
-    return xr.Dataset(variables)
+    columns = {**columns_of(data), "tasks": data.tasks.astype(object)}
+    variables = {name: (("answer", "place")[: x.ndim], x) for name, x in columns.items()}
+    return xr.Dataset({"items": ("item", np.array(data.items, dtype=object)), **variables})
 
 
 def _rankings_of(group: xr.Dataset) -> Rankings:

@@ -108,8 +108,8 @@ def labelling_seconds(data: Rankings) -> float:
 def _agreement(fit: Posterior, data: Rankings) -> Floats:
     """+1, 0 or -1 for each ordered pair."""
     draws, data = draws_of(fit), require_rankings("data", data).with_items(fit.items)
-    rows, nearer, farther = data.ordered_pairs()
-    heads, others = np.tile(data.heads[rows], 2), np.concatenate([nearer, farther])
+    _, heads, nearer, farther = data.ordered_pairs()
+    heads, others = np.tile(heads, 2), np.concatenate([nearer, farther])
     first, second, pair = distinct_pairs(heads, others, draws.n_items)
     near, far = np.split(draws.means(first, second)[pair], 2)
     return np.sign(far - near)

@@ -14,7 +14,7 @@ from scipy.special import expit
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, positive_number, share, whole_number
 from bayes_infotuple.data.labels import item_labels
-from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.data.rankings import RANK, Rankings, require_rankings
 from bayes_infotuple.selection.candidates import distinct_rows, random_subsets
 
 __all__ = ["Deterministic", "GaussianNoise", "PlackettLuce", "Replay", "random_layout"]
@@ -132,6 +132,8 @@ class Replay:
 
     def __init__(self, recorded: Rankings, *, random_seed: Seed = None) -> None:
         self.items = require_rankings("recorded", recorded).items
+        if (recorded.tasks != RANK).any():
+            raise ValueError("only rankings can be replayed, not unordered picks or odd ones out")
         self._row = {item: row for row, item in enumerate(self.items)}
         self._rng = generator(random_seed)
         sizes = recorded.tuple_sizes - 1
