@@ -1,0 +1,1 @@
+"""Neighbourhood gerrymandering: a Mahalanobis metric learned from class labels."""
