@@ -96,7 +96,7 @@ def test_a_bad_row_names_line_column_and_cause(tmp_path, row, message):
         ("head,rank_1,rank_2,ranks_3\na,b,c,d\n", "ranks_3"),
         ("head,rank_1,rank_2,rnak_3\na,b,c,d\n", "rnak_3"),
         ("head,rank_1,rank_2,unranked\na,b,c,d\n", "'unranked'"),
-        ("head,rank_1,rank_2,rank_3,rater\na,b,c,d,r1\na,b,c,r1\n", "line 3: .*'r1' may be"),
+        ("head,rank_1,rank_2,rank_3,rater\na,b,c,d,r1\na,b,c,r1\n", "line 3, .*'r1' may be"),
         (b"PK\x03\x04....", "Excel"),
         ("head,rank_1,rank_2\né,b,c\n".encode() + "é,c,b\n".encode("cp1252"), "line 3.*encoding"),
         ("head,rank_1,rank_2\n" + "a,a,b\n" * 12, "12 bad rows"),

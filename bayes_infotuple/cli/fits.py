@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bayes_infotuple as bi
+from bayes_infotuple.cli.answers import Answers, Reader, reads_answers
 from bayes_infotuple.cli.options import (
     Candidates,
     Dim,
@@ -19,11 +20,12 @@ from bayes_infotuple.cli.options import (
     given,
 )
 
-Answers = Annotated[Path, Argument(help="A table: head, rank_1, rank_2, ...")]
 FitFile = Annotated[Path, Argument(metavar="FIT", help="A saved fit.")]
 
 
+@reads_answers
 def fit(
+    read: Reader,
     answers: Answers,
     out: Annotated[Path, Option(help="The netCDF file to write.")],
     dim: Dim = None,
@@ -45,11 +47,11 @@ def fit(
     quiet: Quiet = False,
 ) -> None:
     """Fit an embedding to answers, save it and print its diagnostics."""
-    check_output(out, answers, model)
+    check_output(out, *answers, model)
     if dim is None and model is None:
         raise ValueError("give --dim, or a --model that sets it")
     embedding = chosen_model(model, dim=dim, likelihood=likelihood, mu=mu, sharpness=sharpness)
-    data = bi.read_rankings(answers)
+    data = read(answers)
     print(data, embedding, sep="\n", flush=True)
     options = given(
         draws=draws,
@@ -68,13 +70,15 @@ def fit(
     print(posterior.diagnose())
 
 
+@reads_answers
 def score(
+    read: Reader,
     fit_file: FitFile,
     answers: Answers,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a fit on held-out answers."""
-    scores = asdict(bi.load(fit_file).score(bi.read_rankings(answers)))
+    scores = asdict(bi.load(fit_file).score(read(answers)))
     lines = (f"{name:<10} {value:.4f}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
 
@@ -112,22 +116,26 @@ def suggest(
     print(f"Wrote {len(chosen):,} queries to {out}: {chosen.information.mean():.2f} nats each.")
 
 
+@reads_answers
 def report(
+    read: Reader,
     fit_files: Annotated[list[Path], Argument(metavar="FIT...", help="Saved fits.")],
     out: Annotated[Path, Option(help="The HTML file to write.")],
-    held_out: Annotated[Path | None, Option(help="Answers that no fit has seen.")] = None,
+    held_out: Annotated[
+        list[Path] | None, Option(help="Answers that no fit has seen; repeatable.")
+    ] = None,
     title: Annotated[str | None, Option(help="The page's title.")] = None,
     note: Annotated[str | None, Option(help="A line under it, such as the data's source.")] = None,
     seed: Seed = 0,
     quiet: Quiet = False,
 ) -> None:
     """Write an HTML report. Several fits are compared with the first MCMC one."""
-    check_output(out, *fit_files, held_out)
+    check_output(out, *fit_files, *held_out or ())
     has_distinct_stems = len({path.stem for path in fit_files}) == len(fit_files)
     bi.report(
         {path.stem if has_distinct_stems else str(path): bi.load(path) for path in fit_files},
         out,
-        held_out=None if held_out is None else bi.read_rankings(held_out),
+        held_out=read(held_out) if held_out else None,
         random_seed=seed,
         progressbar=not quiet,
         **given(title=title, note=note),

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import bayes_infotuple as bi
+from bayes_infotuple.cli.answers import Reader, reads_answers
 from bayes_infotuple.cli.options import Candidates, Dim, Model, Quiet, Seed, chosen_model, given
 
 
@@ -26,10 +27,14 @@ def demo(
         print(f"{path}: {description}")
 
 
+@reads_answers
 def simulate(
+    read: Reader,
     out: Annotated[Path, Option(help="A folder for the results. A rerun resumes from it.")],
     items: Annotated[int | None, Option(help="How many items, for simulated raters.")] = None,
-    replay: Annotated[Path | None, Option(help="Or replay these recorded answers.")] = None,
+    replay: Annotated[
+        list[Path] | None, Option(help="Or replay these answers; repeatable.")
+    ] = None,
     dim: Dim = None,
     model: Model = None,
     strategy: Annotated[
@@ -55,14 +60,14 @@ def simulate(
     quiet: Quiet = False,
 ) -> None:
     """Compare strategies, and find how many queries of which size your items need."""
-    if (items is None) == (replay is None):
+    if (items is None) == (not replay):
         raise ValueError("give either --items or --replay")
     from bayes_infotuple._support.checks import share
     from bayes_infotuple.simulation.results import queries_needed, write_outputs
 
     share("--target", target, one=True)
     result = bi.simulate(
-        items if replay is None else bi.read_rankings(replay),  # type: ignore[arg-type]
+        read(replay) if replay else items,  # type: ignore[arg-type]
         model=chosen_model(model, dim=dim),
         seeds=seeds,
         burn_in=burn_in,

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import chain, islice
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,8 @@ from bayes_infotuple._support.files import PathLike, existing_file, replacing
 from bayes_infotuple.data.labels import guard_formula
 
 MAX_FILE_BYTES = 2**30
-_MAX_TITLE_LINES = 50
+MAX_TITLE_LINES = 50
+MAX_COLUMNS = 20_000
 _DELIMITERS = ",;\t|"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or an Excel workbook",
@@ -28,15 +30,19 @@ NumberedRows = Iterator[tuple[int, list[str]]]
 def read_rows(path: PathLike, is_header: Callable[[list[str]], bool]) -> NumberedRows:
     """Yield ``(line number, cells)`` from the header on; nothing if no line is a header."""
     path = existing_file(path)
-    lines = io.StringIO(_decode(path), newline="")
-    for skipped in range(_MAX_TITLE_LINES):
-        start, line = lines.tell(), lines.readline()
-        for delimiter in _DELIMITERS:
-            cells = [cell.strip().strip('"') for cell in line.split(delimiter)]
+    yield from text_rows(decode(read_bytes(path), str(path)), str(path), is_header)
+
+
+def text_rows(text: str, name: str, is_header: Callable[[list[str]], bool]) -> NumberedRows:
+    """As `read_rows`, for text that is already decoded."""
+    # A StringIO would take four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    for skipped, line in enumerate(islice(lines, MAX_TITLE_LINES)):
+        for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
+            cells = [cell.strip().strip('"') for cell in line.split(delimiter, MAX_COLUMNS)]
             if len(cells) > 1 and is_header(cells):
-                lines.seek(start)
-                yield from _parse(lines, delimiter, skipped, path)
-                return
+                return _parse(chain([line], lines), delimiter, skipped, name)
+    return iter(())
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -48,7 +54,7 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
         temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 
 
-def _parse(lines: io.StringIO, delimiter: str, skipped: int, path: Path) -> NumberedRows:
+def _parse(lines: Iterator[str], delimiter: str, skipped: int, name: str) -> NumberedRows:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = skipped + 1
     try:
@@ -60,20 +66,25 @@ def _parse(lines: io.StringIO, delimiter: str, skipped: int, path: Path) -> Numb
             yield line, cells
             line = last_line + 1
     except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: {error}") from error
+        raise ValueError(f"{name}, line {line}: {error}") from error
 
 
 def _swallowed_row(cell: str, delimiter: str) -> bool:
+    if cell.lstrip().startswith("<") and cell.rstrip().endswith(">"):
+        return False  # A page of instructions in HTML.
     return any(line.count(delimiter) >= 2 for line in re.split(r"[\r\n]+", cell)[1:])
 
 
-def _decode(path: Path) -> str:
+def read_bytes(path: Path) -> bytes:
     if (size := path.stat().st_size) > MAX_FILE_BYTES:
         raise ValueError(f"{path} holds {size:,} bytes; the limit is {MAX_FILE_BYTES:,}")
-    raw = path.read_bytes()
+    return path.read_bytes()
+
+
+def decode(raw: bytes, name: str) -> str:
     for signature, kind in _OTHER_FORMATS.items():
         if raw.startswith(signature):
-            raise ValueError(f"{path} is {kind}, not a CSV file")
+            raise ValueError(f"{name} is {kind}, not a CSV file")
     try:
         text = raw.decode(_encoding_of(raw))
     except UnicodeDecodeError as error:
@@ -83,12 +94,12 @@ def _decode(path: Path) -> str:
         if partly_utf8 or "\ufffd" in text:
             line = raw.count(b"\n", 0, error.start) + 1
             raise ValueError(
-                f"{path}, line {line}: the text's encoding is mixed or unknown; save it as UTF-8"
+                f"{name}, line {line}: the text's encoding is mixed or unknown; save it as UTF-8"
             ) from error
     if "\0" in text:
-        raise ValueError(f"{path} is not a text file")
+        raise ValueError(f"{name} is not a text file")
     if not text.strip():
-        raise ValueError(f"{path} is empty")
+        raise ValueError(f"{name} is empty")
     return text.removesuffix("\x1a")
 
 

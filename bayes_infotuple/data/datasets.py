@@ -8,7 +8,8 @@ import ast
 import colorsys
 import json
 import os
-import zipfile
+import warnings
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import unquote
@@ -85,21 +86,18 @@ def fetch_eggs(*, progressbar: bool = True) -> Rankings:
 
     From Jamieson et al. (2015), NEXT, through github.com/stsievert/salmon, BSD-3 licence. Three
     fifths of the queries were chosen adaptively. The 418 unanswered ones are left out, and a
-    time that the source records as negative is missing.
+    time that the source records as negative is missing. In one answer, ``q`` and the recorded
+    winner disagree; ``q`` is used.
     """
     (path,) = _fetch("eggs30", progressbar)
-    with zipfile.ZipFile(path) as archive:
-        responses = json.loads(archive.read("next-fig3.json"))["participant_responses"]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*q and the recorded winner disagree")
+        data = read_rankings(path)
     labels = [f"i{int(position):04d}" for position in _EGGS.split()]
-    rows = [
-        (*(labels[index] for index in query["q"]), f"r{rater:03d}", query["response_time"])
-        for rater, queries in enumerate(responses.values(), start=1)
-        for query in queries
-        if "q" in query
-    ]
-    columns = ["rank_1", "rank_2", "head", "rater", "seconds"]
-    table = pd.DataFrame(rows, columns=columns)
-    return read_rankings(table.assign(seconds=table.seconds.where(table.seconds >= 0)))
+    items = tuple(labels[int(index)] for index in data.items)
+    numbers, _ = pd.factorize(data.raters)
+    raters = np.array([f"r{number + 1:03d}" for number in numbers], dtype=object)
+    return replace(data, items=items, raters=raters).with_items(sorted(items))
 
 
 def _fetch(dataset: str, progressbar: bool) -> list[Path]:

@@ -5,22 +5,45 @@ from __future__ import annotations
 import html
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, share
 from bayes_infotuple._support.files import PathLike
-from bayes_infotuple.data.csv_files import write_csv
+from bayes_infotuple.data import answer_table
 from bayes_infotuple.data.labels import item_labels, positions_of, tidy
+from bayes_infotuple.data.validity import (
+    MAX_SELECTED,
+    MAX_TUPLE_SIZE,
+    ODD,
+    RANK,
+    SELECT,
+    TASKS,
+    as_indices,
+    check_rows,
+    checked_display,
+    to_width,
+)
 
-MAX_TUPLE_SIZE = 50
-RANK, SELECT, ODD = TASKS = ("rank", "select", "odd")
-# The likelihood of an unordered pick sums over the subsets of what was picked.
-MAX_SELECTED = 15
+if TYPE_CHECKING:
+    from bayes_infotuple.data.reading_record import Reading
+
+__all__ = [
+    "MAX_SELECTED",
+    "MAX_TUPLE_SIZE",
+    "ODD",
+    "RANK",
+    "SELECT",
+    "TASKS",
+    "Rankings",
+    "columns_of",
+    "require_rankings",
+]
+
 # The per-answer columns, with what stands in for an optional one when tables are joined.
 _COLUMNS: dict[str, Any] = {
     "heads": PAD,
@@ -60,6 +83,8 @@ class Rankings:
     displayed : ndarray (answer, place) or None
         The body in the order that the rater saw; a row of -1 where that is unknown. It describes
         the screen and not the answer, so ``==`` ignores it.
+    reading : Reading or None
+        What `read_rankings` found and set aside. ``==`` ignores it; slices and sums have none.
 
     Examples
     --------
@@ -77,11 +102,12 @@ class Rankings:
     seconds: Floats | None = None
     tasks: NDArray[np.str_] = None  # type: ignore[assignment]
     displayed: Ints | None = None
+    reading: Reading | None = None
 
     def __post_init__(self) -> None:
-        heads, bodies = _indices("heads", self.heads, 1), _indices("bodies", self.bodies, 2)
+        heads, bodies = as_indices("heads", self.heads, 1), as_indices("bodies", self.bodies, 2)
         sizes = (bodies != PAD).sum(axis=1)
-        n_ranked = sizes if self.n_ranked is None else _indices("n_ranked", self.n_ranked, 1)
+        n_ranked = sizes if self.n_ranked is None else as_indices("n_ranked", self.n_ranked, 1)
         columns: dict[str, Any] = {"heads": heads, "bodies": bodies, "n_ranked": n_ranked}
         if self.raters is not None:
             names = ["" if rater is None else str(rater) for rater in self.raters]
@@ -91,15 +117,15 @@ class Rankings:
         tasks = np.full(len(heads), RANK) if self.tasks is None else np.asarray(self.tasks, str)
         columns["tasks"] = np.full(len(heads), tasks) if tasks.ndim == 0 else tasks.copy()
         if self.displayed is not None:
-            columns["displayed"] = _indices("displayed", self.displayed, 2)
+            columns["displayed"] = as_indices("displayed", self.displayed, 2)
         for name, column in columns.items():
             if len(column) != len(heads):
                 raise ValueError(f"{name} has {len(column)} rows but heads has {len(heads)}")
         object.__setattr__(self, "items", item_labels(self.items))
-        _check_rows(len(self.items), heads, bodies, n_ranked, columns["tasks"])
-        columns["bodies"] = _to_width(bodies, sizes.max(initial=2))
+        check_rows(len(self.items), heads, bodies, n_ranked, columns["tasks"])
+        columns["bodies"] = to_width(bodies, sizes.max(initial=2))
         if self.displayed is not None:
-            columns["displayed"] = _checked_display(columns["displayed"], columns["bodies"])
+            columns["displayed"] = checked_display(columns["displayed"], columns["bodies"])
         for name, column in columns.items():
             column.flags.writeable = False
             object.__setattr__(self, name, column)
@@ -141,7 +167,7 @@ class Rankings:
 
         def column(part: dict[str, Any], name: str) -> Any:
             if name in ("bodies", "displayed"):
-                return _to_width(part.get(name, np.full_like(part["bodies"], PAD)), width)
+                return to_width(part.get(name, np.full_like(part["bodies"], PAD)), width)
             return part.get(name, np.full(len(part["heads"]), _COLUMNS[name]))
 
         names = parts[0].keys() | parts[1].keys()
@@ -150,7 +176,10 @@ class Rankings:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rankings):
             return NotImplemented
-        return self.items == other.items and self.to_frame().equals(other.to_frame())
+        ours, theirs = _meaning(self), _meaning(other)
+        return (self.items, ours.keys()) == (other.items, theirs.keys()) and all(
+            np.array_equal(ours[name], theirs[name], equal_nan=name == "seconds") for name in ours
+        )
 
     def with_items(self, items: Iterable[Any]) -> Rankings:
         """The same answers over another item list, which must hold every item that they use."""
@@ -218,37 +247,83 @@ class Rankings:
         Picks go in ``selected_1, ...``, and odd-one-out answers in ``odd, alike_1, alike_2``.
         ``displayed`` adds ``displayed_1, ...`` where the order on the screen is known.
         """
-        labels, odd = np.array([*self.items, None], dtype=object), self.tasks == ODD
-        columns: dict[str, Any] = {}
-
-        def add_run(prefix: str, indices: Ints, start: Any, counts: Ints) -> None:
-            for place in range(counts.max(initial=0)):
-                column = np.minimum(start + place, indices.shape[1] - 1)
-                found = np.where(place < counts, indices[np.arange(len(self)), column], PAD)
-                columns[f"{prefix}_{place + 1}"] = labels[found]
-
-        sizes = self.tuple_sizes - 1
-        if not len(self):
-            columns = dict.fromkeys(("head", "rank_1", "rank_2"), labels[:0])
-        elif not odd.all():
-            columns["head"] = labels[np.where(odd, PAD, self.heads)]
-        add_run("rank", self.bodies, 0, self.n_ranked * (self.tasks == RANK))
-        add_run("selected", self.bodies, 0, self.n_ranked * (self.tasks == SELECT))
-        add_run("unranked", self.bodies, self.n_ranked, (sizes - self.n_ranked) * ~odd)
-        if odd.any():
-            columns["odd"] = labels[np.where(odd, self.bodies[:, 1], PAD)]
-            add_run("alike", np.column_stack([self.heads, self.bodies[:, 0]]), 0, 2 * odd)
-        if displayed and self.displayed is not None:
-            add_run("displayed", self.displayed, 0, (self.displayed != PAD).sum(axis=1))
-        if self.raters is not None:
-            columns["rater"] = np.array([rater or None for rater in self.raters], dtype=object)
-        if self.seconds is not None:
-            columns["seconds"] = self.seconds
-        return pd.DataFrame(columns)
+        return answer_table.as_frame(self, displayed)
 
     def to_csv(self, path: PathLike) -> None:
         """Write the answers table, which `read_rankings` reads back."""
-        write_csv(self.to_frame(displayed=True), path)
+        answer_table.write(self, path)
+
+    @staticmethod
+    def from_cblearn(
+        triplets: ArrayLike,
+        responses: ArrayLike | None = None,
+        *,
+        items: Iterable[Any] | None = None,
+    ) -> Rankings:
+        """Read cblearn's rows of (head, near, far), which index ``items`` from 0.
+
+        With ``responses``, False or -1 marks a row whose third item was the nearer. Without
+        ``items``, every index up to the largest is an item, so `to_cblearn` gives the same back.
+
+        Examples
+        --------
+        >>> Rankings.from_cblearn([[0, 1, 2]], [False], items=["dog", "whale", "cat"]).to_frame()
+          head rank_1 rank_2
+        0  dog    cat  whale
+        """
+        from bayes_infotuple.data.conversions import from_cblearn
+
+        return from_cblearn(triplets, responses, items)
+
+    def to_cblearn(self, format: str = "list-order") -> Any:
+        """One triplet for each of `ordered_pairs`, as indices into ``items``.
+
+        ``"list-order"`` gives rows of (head, near, far), and ``"list-boolean"`` gives
+        ``(triplets, responses)``. The triplets of one longer answer are not independent.
+
+        Examples
+        --------
+        >>> Rankings(list("abc"), [0], [[2, 1]]).to_cblearn("list-boolean")
+        (array([[0, 1, 2]]), array([False]))
+        """
+        from bayes_infotuple.data.conversions import to_cblearn
+
+        return to_cblearn(self, format)
+
+    @staticmethod
+    def from_psiz(
+        stimulus_set: ArrayLike,
+        n_select: ArrayLike,
+        is_ranked: ArrayLike = True,
+        *,
+        items: Iterable[Any] | None = None,
+    ) -> Rankings:
+        """Read PsiZ's rows: the head, the ``n_select`` chosen items, then the others.
+
+        1 stands for ``items[0]``, and 0 is padding. ``n_select`` and ``is_ranked`` are one value,
+        or one a row. Without ``items``, every number up to the largest is an item.
+
+        Examples
+        --------
+        >>> Rankings.from_psiz([[1, 4, 2, 3, 0]], n_select=1, items=list("abcd")).to_frame()
+          head rank_1 unranked_1 unranked_2
+        0    a      d          b          c
+        """
+        from bayes_infotuple.data.conversions import from_psiz
+
+        return from_psiz(stimulus_set, n_select, is_ranked, items)
+
+    def to_psiz(self) -> tuple[Ints, Ints, NDArray[np.bool_]]:
+        """``(stimulus_set, n_select, is_ranked)``, as `from_psiz` takes them.
+
+        Examples
+        --------
+        >>> Rankings(list("abc"), [0], [[2, 1]]).to_psiz()
+        (array([[1, 3, 2]]), array([1]), array([ True]))
+        """
+        if (self.tasks == ODD).any():
+            raise ValueError("PsiZ's arrays cannot hold odd-one-out answers")
+        return np.column_stack([self.heads, self.bodies]) + 1, self.n_choices, self.tasks == RANK
 
     def __repr__(self) -> str:
         facts = [f"{len(self):,} answers", f"{len(self.items):,} items"]
@@ -257,7 +332,8 @@ class Rankings:
             facts.append(f"tuple size {smallest}" + f" to {largest}" * int(largest > smallest))
         if self.raters is not None:
             facts.append(f"{len(set(self.raters) - {''}):,} raters")
-        return f"Rankings({', '.join(facts)})"
+        aside = self.reading.set_aside if self.reading else ""
+        return f"Rankings({', '.join(facts)}{aside and '; set aside: '}{aside})"
 
     def _repr_html_(self) -> str:
         table = self[:5].to_frame().fillna("").to_html(index=False, border=0)
@@ -285,52 +361,13 @@ def require_rankings(name: str, data: Any) -> Rankings:
     return data
 
 
-def _indices(name: str, values: Any, ndim: int) -> Ints:
-    array = np.array(values)
-    if not len(np.atleast_1d(array)):
-        return np.empty((0, 2)[:ndim], dtype=np.int64)
-    if array.ndim != ndim or array.dtype.kind not in "iu":
-        raise ValueError(f"{name} must be a {ndim}-dimensional array of whole numbers")
-    return array.astype(np.int64)
-
-
-def _to_width(indices: Ints, width: int) -> Ints:
-    fitted = np.full((len(indices), width), PAD)
-    fitted[:, : indices.shape[1]] = indices[:, :width]
-    return fitted
-
-
-def _checked_display(displayed: Ints, bodies: Ints) -> Ints:
-    fitted = _to_width(displayed, bodies.shape[1])
-    is_body = (np.sort(fitted, axis=1) == np.sort(bodies, axis=1)).all(axis=1)
-    is_body &= ((fitted == PAD) == (bodies == PAD)).all(axis=1)
-    is_body &= (displayed[:, bodies.shape[1] :] == PAD).all(axis=1)
-    if (wrong := ~is_body & (displayed != PAD).any(axis=1)).any():
-        raise ValueError(f"answer {wrong.argmax()}: displayed is not an order of the body")
-    return fitted
-
-
-def _check_rows(
-    n_items: int, heads: Ints, bodies: Ints, n_ranked: Ints, tasks: NDArray[np.str_]
-) -> None:
-    picks = tasks == SELECT
-    shown = bodies != PAD
-    sizes = shown.sum(axis=1)
-    tuples = np.sort(np.column_stack([heads, bodies]), axis=1)
-    faults = {
-        "an index is not that of an item": (heads < 0)
-        | (tuples[:, 0] < PAD)
-        | (tuples[:, -1] >= n_items),
-        "padding comes before an item": (shown[:, 1:] > shown[:, :-1]).any(axis=1),
-        "a body needs at least two items": sizes < 2,
-        f"the tuple size is above the limit of {MAX_TUPLE_SIZE}": sizes >= MAX_TUPLE_SIZE,
-        "an item appears twice": ((np.diff(tuples) == 0) & (tuples[:, 1:] != PAD)).any(axis=1),
-        "n_ranked is not between 1 and the body's size": (n_ranked < 1) | (n_ranked > sizes),
-        f"the task is not one of {', '.join(TASKS)}": ~np.isin(tasks, TASKS),
-        "a pick must leave an item out": picks & (n_ranked == sizes),
-        f"a pick is of at most {MAX_SELECTED} items": picks & (n_ranked > MAX_SELECTED),
-        "an odd-one-out answer has exactly three items": (tasks == ODD) & (sizes != 2),
-    }
-    for cause, rows in faults.items():
-        if rows.any():
-            raise ValueError(f"answer {rows.argmax()}: {cause}")
+def _meaning(data: Rankings) -> dict[str, Any]:
+    """The columns, without the orders that say nothing: among picked, unranked or alike items."""
+    tuples = np.column_stack([data.heads, data.bodies])
+    places, last = np.arange(tuples.shape[1]), data.n_choices[:, None]
+    tiers = np.where((data.tasks == SELECT)[:, None], np.sign(places), np.minimum(places, last))
+    tiers = tiers + (places > last)
+    tiers[data.tasks == ODD, 1] = 0
+    order = np.lexsort((tuples, tiers, tuples == PAD))
+    kept = {n: x for n, x in columns_of(data).items() if n in ("raters", "seconds", "tasks")}
+    return {**kept, "tuples": np.take_along_axis(tuples, order, 1), "n_choices": data.n_choices}

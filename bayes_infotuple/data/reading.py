@@ -1,257 +1,137 @@
-"""Reading the project's own answers table."""
+"""`read_rankings`: from files, DataFrames and arrays to `Rankings`."""
 
-import math
-import re
-import warnings
-from array import array
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayes_infotuple._support.arrays import PAD
-from bayes_infotuple._support.checks import name_some
-from bayes_infotuple._support.files import PathLike
-from bayes_infotuple.data.csv_files import read_rows
-from bayes_infotuple.data.labels import MAX_ITEMS, as_label, natural_order, tidy, unguard_formula
-from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, Rankings
-
-_LAYOUT = "head, rank_1, rank_2, ... and optionally unranked_1, ..., rater and seconds"
-_MAX_FAULTS_SHOWN = 10
+from bayes_infotuple._support.files import existing_file
+from bayes_infotuple.data.formats.arrays import array_source
+from bayes_infotuple.data.formats.collector import Collector
+from bayes_infotuple.data.formats.containers import file_sources
+from bayes_infotuple.data.formats.options import Options
+from bayes_infotuple.data.formats.tables import Source, frame_source
+from bayes_infotuple.data.labels import item_labels
+from bayes_infotuple.data.rankings import Rankings
 
 
 def read_rankings(
-    source: PathLike | pd.DataFrame, *, items: Iterable[Any] | None = None
+    source: Any,
+    *,
+    items: Iterable[Any] | None = None,
+    columns: Mapping[str, str | Sequence[str]] | None = None,
+    answer_is: str | Sequence[Any] | None = None,
+    where: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
+    format: str | None = None,
+    rater_per_file: bool = False,
+    drop_bad_rows: bool = False,
 ) -> Rankings:
-    """Read an answers table from a CSV file or a DataFrame.
+    """Read answers from files, a DataFrame or an array.
 
-    The table has a row per answer: ``head, rank_1, rank_2, ...`` (most similar first), then
-    optionally ``unranked_1, ...`` (shown but not chosen), ``rater`` and ``seconds``. Rows may
-    differ in length, labels are text, and other columns are ignored.
+    The project's own table has a row per answer: ``head, rank_1, rank_2, ...`` (most similar
+    first), then optionally ``unranked_1, ...``, ``rater`` and ``seconds``. Exports of Salmon,
+    NEXT, tripletTools, jsPsych and psiz-datasets are recognised by their content, and so are
+    head/winner/loser, head/left/right/answer and long tables. Labels are text.
 
     Parameters
     ----------
-    source : path or DataFrame
+    source : path, DataFrame, array, or a list of paths or DataFrames
+        A file may be delimited text, a workbook, JSON, ``.npy``, or a zip or gzip of these.
     items : list of str, optional
-        The items and their order; it may add some that no answer shows. By default, the
-        table's labels in natural order.
+        The items and their order; it may add some that no answer shows. An array of numbers
+        indexes into it. By default, the answers' labels in natural order.
+    columns : dict, optional
+        Which of your columns plays which part, as in ``{"head": "cue", "answer": "key"}``. The
+        parts are ``head``, ``winner``, ``loser``, ``left``, ``right``, ``answer``, ``odd``,
+        ``rater``, ``seconds``, ``milliseconds``; ``query``, ``item``, ``rank``, ``position`` in a
+        long table; and ``choices``, ``ranked``, ``selected``, ``unranked``, ``alike``, which take
+        several columns, or one whose cells are lists.
+    answer_is : {"label", "side", "position0", "position1"} or list, optional
+        What the answer column holds, where that is in doubt. A list gives the code of each
+        choice in turn, such as the keys ``["f", "j"]``.
+    where : dict, optional
+        Read only the rows in which these columns have this value, or one of a list of values.
+    sheet : str, optional
+        Read only this sheet of a workbook. By default, every visible sheet that holds answers.
+    format : {"list-order", "list-boolean", "odd-one-out", "ranking", "psiz"}, optional
+        What the rows of an array, or of a file without a header, mean.
+    rater_per_file : bool
+        Name the rater after the file or sheet.
+    drop_bad_rows : bool
+        Drop bad rows with a warning, instead of stopping.
+
+    Returns
+    -------
+    Rankings
+        Its ``reading`` counts the catch trials, unanswered queries and dropped rows.
 
     Raises
     ------
     ValueError
-        For bad rows, naming the line, the column and the cause of each.
+        For bad rows, with the line and cause of each; and where the input could mean two things.
 
     Examples
     --------
-    >>> table = pd.DataFrame({"head": ["dog"], "rank_1": ["cat"], "rank_2": ["whale"]})
-    >>> read_rankings(table)
-    Rankings(1 answers, 3 items, tuple size 3)
+    >>> table = pd.DataFrame({"cue": ["dog"], "pair": [["whale", "cat"]], "key": ["j"]})
+    >>> columns = {"head": "cue", "choices": "pair", "answer": "key"}
+    >>> read_rankings(table, columns=columns, answer_is=["f", "j"]).to_frame()
+      head rank_1 rank_2
+    0  dog    cat  whale
     """
-    rows: Iterator[tuple[Any, list[str]]]
-    if isinstance(source, pd.DataFrame):
-        name, unit, rows = "the DataFrame", "row", _frame_rows(source)
-    elif isinstance(source, str) or hasattr(source, "__fspath__"):
-        name, unit = str(source), "line"
-        file_rows = read_rows(source, lambda cells: "head" in map(_column_name, cells))
-        rows = ((line, [unguard_formula(cell) for cell in cells]) for line, cells in file_rows)
-    else:
-        raise TypeError(f"source must be a path or a DataFrame, not {type(source).__name__}")
-    _, header = next(rows, (None, []))
-    rankings = _collect(rows, _Columns.from_header(header, name), name, unit)
-    _warn_of_lookalikes(rankings.items)
-    return rankings.with_items(natural_order(rankings.items) if items is None else items)
+    options = Options(
+        items=None if items is None else item_labels(items),
+        columns=columns or {},
+        answer_is=answer_is,
+        where=where or {},
+        sheet=sheet,
+        format=format,
+        rater_per_file=rater_per_file,
+        drop_bad_rows=drop_bad_rows,
+    )
+    return read_sources(_sources(source, options), options)
 
 
-class _BadCell(Exception):
-    def __init__(self, column: str, cause: str) -> None:
-        super().__init__(f"column {column}: {cause}")
+def read_sources(sources: Iterable[Source], options: Options) -> Rankings:
+    collector = Collector(options)
+    for source in sources:
+        collector.add(source)
+    return collector.rankings()
 
 
-@dataclass(frozen=True)
-class _Columns:
-    """Where the table's columns stand, and how one row is read from them."""
-
-    names: list[str]
-    head: int
-    ranks: list[int]
-    unranked: list[int]
-    rater: int | None
-    seconds: int | None
-
-    @classmethod
-    def from_header(cls, header: list[str], source: str) -> "_Columns":
-        names = [_column_name(cell) for cell in header]
-        place: dict[str, int] = {}
-        for index, name in enumerate(names):
-            if name in place:
-                raise ValueError(f"{source} has two columns named {name}")
-            if re.fullmatch(r"head|rater|seconds|(rank|unranked)_\d+", name):
-                place[name] = index
-            elif _is_misspelt(name):
-                # Ignoring a misspelt column would silently shorten every answer.
-                raise ValueError(f"{source} has a column {header[index]!r}; expected {_LAYOUT}")
-
-        def numbered(prefix: str, at_least: int) -> list[str]:
-            count = sum(name.startswith(prefix) for name in place)
-            return [f"{prefix}{number + 1}" for number in range(max(count, at_least))]
-
-        if "rank_0" in place or "unranked_0" in place:
-            raise ValueError(f"{source} numbers its columns from 0; expected {_LAYOUT}")
-        ranks, unranked = numbered("rank_", 1), numbered("unranked_", 0)
-        for name in ["head", *ranks, *unranked]:
-            if name not in place:
-                raise ValueError(f"{source} has no column named {name}; expected {_LAYOUT}")
-        return cls(
-            names,
-            place["head"],
-            [place[name] for name in ranks],
-            [place[name] for name in unranked],
-            place.get("rater"),
-            place.get("seconds"),
+def _sources(source: Any, options: Options) -> Iterator[Source]:
+    if _is_table(source):
+        source = [source]
+    elif isinstance(source, Iterator):
+        source = sorted(found, key=str) if _are_paths(found := list(source)) else found
+    if not isinstance(source, list | tuple | np.ndarray):
+        raise TypeError(
+            "source must be a path, a list of paths, a DataFrame or an array, "
+            f"not {type(source).__name__}"
         )
-
-    def answer(self, cells: list[str]) -> tuple[list[str], int]:
-        """The row's labels, head first, and how many of them are ranked."""
-        if any(cells[len(self.names) :]):
-            raise _BadCell(
-                str(len(cells)),
-                f"the header has only {len(self.names)} columns; quote a label that holds a comma",
-            )
-        if not cells[self.head]:
-            raise _BadCell("head", "it is empty")
-        ranked = [column for column in self.ranks if cells[column]]
-        if not ranked:
-            raise _BadCell("rank_1", "it is empty, so nothing was ranked")
-        if ranked[-1] != self.ranks[len(ranked) - 1]:
-            gap = next(column for column in self.ranks if not cells[column])
-            raise _BadCell(self.names[gap], "it is empty, but a later rank is filled")
-        used = [self.head, *ranked, *(column for column in self.unranked if cells[column])]
-        labels = [cells[column] for column in used]
-        if len(labels) < 3:
-            raise _BadCell("rank_2", "an answer needs at least two items besides its head")
-        if len(labels) > MAX_TUPLE_SIZE:
-            cause = f"the tuple has {len(labels)} items; the limit is {MAX_TUPLE_SIZE}"
-            raise _BadCell(self.names[used[MAX_TUPLE_SIZE]], cause)
-        if len(set(labels)) < len(labels):
-            again = next(index for index, label in enumerate(labels) if label in labels[:index])
-            first = self.names[used[labels.index(labels[again])]]
-            raise _BadCell(self.names[used[again]], f"{labels[again]!r} is also in {first}")
-        return labels, len(ranked)
+    if not len(source):
+        raise ValueError("source is empty: there is nothing to read")
+    if not all(map(_is_table, source)):
+        yield array_source(source, options.format, options.items)
+        return
+    seen: set[Path] = set()
+    for number, each in enumerate(source, start=1):
+        if isinstance(each, pd.DataFrame) and options.format:
+            yield array_source(each.to_numpy(), options.format, options.items)
+        elif isinstance(each, pd.DataFrame):
+            yield frame_source(each, f"DataFrame {number}" if len(source) > 1 else "the DataFrame")
+        elif (path := existing_file(each)).resolve() in seen:
+            raise ValueError(f"{path} is given twice, so its answers would count twice")
+        else:
+            seen.add(path.resolve())
+            yield from file_sources(path, options)
 
 
-def _collect(
-    rows: Iterator[tuple[Any, list[str]]], columns: _Columns, source: str, unit: str
-) -> Rankings:
-    index: dict[str, int] = {}
-    codes, sizes, n_ranked, seconds = array("q"), array("q"), array("q"), array("d")
-    raters: list[str] = []
-    faults: list[str] = []
-    # In a row with too few commas, a rater or a time may have slid into an item's column.
-    may_slide = any(columns.names[max(columns.ranks + columns.unranked) + 1 :])
-    doubtful: list[tuple[Any, str]] = []
-    for where, raw_cells in rows:
-        cells = [tidy(cell) for cell in raw_cells] + [""] * (len(columns.names) - len(raw_cells))
-        if not any(cells) or _repeats_header(cells, columns):
-            continue
-        try:
-            labels, ranked = columns.answer(cells)
-            if columns.seconds is not None:
-                seconds.append(_seconds(cells[columns.seconds]))
-        except _BadCell as fault:
-            faults.append(f"{unit} {where}, {fault}")
-            continue
-        codes.extend([index.setdefault(label, len(index)) for label in labels])
-        if may_slide and len(raw_cells) < len(columns.names):
-            doubtful += [(where, label) for label in labels[3:]]
-        sizes.append(len(labels))
-        n_ranked.append(ranked)
-        if columns.rater is not None:
-            raters.append(cells[columns.rater])
-        if len(index) > MAX_ITEMS:
-            raise ValueError(f"{source} names more than {MAX_ITEMS:,} items, which is the limit")
-    uses, doubts = np.bincount(np.array(codes, dtype=int)), Counter(label for _, label in doubtful)
-    faults += [
-        f"{unit} {where}: it has fewer cells than the header, so {label!r} may be in the wrong "
-        "column; give the row a cell, even an empty one, for every column"
-        for where, label in doubtful
-        if uses[index[label]] == doubts[label]
-    ]
-    if faults:
-        raise ValueError(_describe_faults(source, faults))
-    if not sizes:
-        raise ValueError(f"{source} has a header but no answers")
-    tuples = np.full((len(sizes), max(sizes)), PAD)
-    tuples[np.arange(max(sizes)) < np.array(sizes)[:, None]] = codes
-    return Rankings(
-        tuple(index),
-        tuples[:, 0],
-        tuples[:, 1:],
-        np.array(n_ranked),
-        None if columns.rater is None else np.array(raters, dtype=object),
-        None if columns.seconds is None else np.array(seconds),
-    )
+def _are_paths(sources: list[Any]) -> bool:
+    return all(isinstance(each, str) or hasattr(each, "__fspath__") for each in sources)
 
 
-def _frame_rows(frame: pd.DataFrame) -> Iterator[tuple[Any, list[str]]]:
-    yield None, [str(name) for name in frame.columns]
-    for where, *cells in frame.astype(object).where(frame.notna(), "").itertuples(name=None):
-        yield where, [as_label(cell) for cell in cells]
-
-
-def _column_name(cell: str) -> str:
-    """``Rank 01``, ``rank.1`` and ``RANK1`` are all ``rank_1``."""
-    name = cell.strip().strip("\ufeff").casefold()
-    numbered = re.fullmatch(r"([a-z]+)[\s_.-]*(\d{1,6})", name)
-    return f"{numbered[1]}_{int(numbered[2])}" if numbered else name
-
-
-def _is_misspelt(name: str) -> bool:
-    stem, number = re.sub(r"[^a-z]", "", name), re.search(r"\d\W*$", name)
-    is_close = sorted(stem) == sorted("rank") or get_close_matches(
-        stem, ["rank", "unranked"], 1, 0.8
-    )
-    return bool(is_close and number) or stem == "unranked"
-
-
-def _repeats_header(cells: list[str], columns: _Columns) -> bool:
-    """Files that were joined end to end carry their header more than once."""
-    return _column_name(cells[columns.ranks[0]]) == "rank_1" and (
-        [_column_name(cell) for cell in cells] == columns.names
-    )
-
-
-def _seconds(cell: str) -> float:
-    if cell.casefold() in ("", "na", "n/a", "nan", "null", "none"):
-        return math.nan
-    try:
-        value = float(cell.replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise _BadCell("seconds", f"{cell!r} is not a number of seconds")
-    return value
-
-
-def _describe_faults(source: str, faults: list[str]) -> str:
-    if len(faults) == 1:
-        return f"{source}, {faults[0]}"
-    lines = [f"{source} has {len(faults):,} bad rows:", *faults[:_MAX_FAULTS_SHOWN]]
-    if len(faults) > _MAX_FAULTS_SHOWN:
-        lines.append(f"and {len(faults) - _MAX_FAULTS_SHOWN:,} more")
-    return "\n  ".join(lines)
-
-
-def _warn_of_lookalikes(labels: Iterable[str]) -> None:
-    spellings = defaultdict(list)
-    for label in labels:
-        spellings["".join(label.casefold().split())].append(label)
-    if alike := [tuple(group) for group in spellings.values() if len(group) > 1]:
-        warnings.warn(
-            "these labels differ only in case or spacing, and are read as different items: "
-            + name_some(alike),
-            stacklevel=3,
-        )
+def _is_table(source: Any) -> bool:
+    return isinstance(source, pd.DataFrame) or _are_paths([source])

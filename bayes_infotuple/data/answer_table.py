@@ -1,0 +1,58 @@
+"""`Rankings` as the project's own table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_infotuple._support.arrays import PAD, Ints
+from bayes_infotuple._support.files import PathLike
+from bayes_infotuple.data.csv_files import write_csv
+from bayes_infotuple.data.spelling import numeral_guards
+from bayes_infotuple.data.validity import ODD, RANK, SELECT
+
+if TYPE_CHECKING:
+    from bayes_infotuple.data.rankings import Rankings
+
+
+def as_frame(data: Rankings, displayed: bool) -> pd.DataFrame:
+    labels, odd = np.array([*data.items, None], dtype=object), data.tasks == ODD
+    columns: dict[str, Any] = {}
+
+    def add_run(prefix: str, indices: Ints, start: Any, counts: Ints) -> None:
+        for place in range(counts.max(initial=0)):
+            column = np.minimum(start + place, indices.shape[1] - 1)
+            found = np.where(place < counts, indices[np.arange(len(data)), column], PAD)
+            columns[f"{prefix}_{place + 1}"] = labels[found]
+
+    sizes = data.tuple_sizes - 1
+    if not len(data):
+        columns = dict.fromkeys(("head", "rank_1", "rank_2"), labels[:0])
+    elif not odd.all():
+        columns["head"] = labels[np.where(odd, PAD, data.heads)]
+    add_run("rank", data.bodies, 0, data.n_ranked * (data.tasks == RANK))
+    add_run("selected", data.bodies, 0, data.n_ranked * (data.tasks == SELECT))
+    add_run("unranked", data.bodies, data.n_ranked, (sizes - data.n_ranked) * ~odd)
+    if odd.any():
+        columns["odd"] = labels[np.where(odd, data.bodies[:, 1], PAD)]
+        add_run("alike", np.column_stack([data.heads, data.bodies[:, 0]]), 0, 2 * odd)
+    if displayed and data.displayed is not None:
+        add_run("displayed", data.displayed, 0, (data.displayed != PAD).sum(axis=1))
+    if data.raters is not None:
+        columns["rater"] = np.array([rater or None for rater in data.raters], dtype=object)
+    if data.seconds is not None:
+        columns["seconds"] = data.seconds
+    return pd.DataFrame(columns)
+
+
+def write(data: Rankings, path: PathLike) -> None:
+    frame = as_frame(data, displayed=True)
+    used = [data.items[index] for index in np.flatnonzero(data.answers_per_item())]
+    item_guards = numeral_guards(used)
+    rater_guards = numeral_guards(() if data.raters is None else set(data.raters))
+    for name in frame.columns.drop("seconds", errors="ignore"):
+        if guards := rater_guards if name == "rater" else item_guards:
+            frame[name] = frame[name].map(guards).fillna(frame[name])
+    write_csv(frame, path)

@@ -1,0 +1,51 @@
+"""What the caller said about the input."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bayes_infotuple._support.checks import one_of
+
+ARRAY_FORMATS = {
+    "list-order": "head, near, far, as in cblearn",
+    "list-boolean": "head, two items, and whether the first is the nearer",
+    "odd-one-out": "two alike items, then the odd one, as in THINGS",
+    "ranking": "head, then items from most to least similar",
+    "psiz": "head, near, far, counted from 1",
+}
+ANSWER_KINDS = ("label", "side", "position0", "position1")
+
+
+@dataclass(frozen=True)
+class Options:
+    """The arguments of `read_rankings`."""
+
+    items: tuple[str, ...] | None = None
+    columns: Mapping[str, str | Sequence[str]] = field(default_factory=dict)
+    answer_is: str | Sequence[Any] | None = None
+    where: Mapping[str, Any] = field(default_factory=dict)
+    sheet: str | None = None
+    format: str | None = None
+    rater_per_file: bool = False
+    drop_bad_rows: bool = False
+
+    def __post_init__(self) -> None:
+        for name in ("columns", "where"):
+            if not isinstance(value := getattr(self, name), Mapping):
+                raise TypeError(f"{name} must be a dict, not {type(value).__name__}")
+        if self.format is not None:
+            one_of("format", self.format, ARRAY_FORMATS)
+        if isinstance(self.answer_is, str):
+            one_of("answer_is", self.answer_is, ANSWER_KINDS)
+
+
+def ask_for_format(name: str) -> str:
+    kinds = "".join(f"\n  {kind}: {meaning}" for kind, meaning in ARRAY_FORMATS.items())
+    return (
+        f"{name} has no column names, so its rows could mean several things; "
+        f"say which with format= (--format):{kinds}"
+    )
+
+
+def listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple | set | range) else [value]

@@ -1,0 +1,144 @@
+"""Tables of text, held as codes so that each distinct cell is examined once."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple.data.labels import as_label
+
+Mask = NDArray[np.bool_]
+Rows = Iterator[tuple[Any, list[str]]]
+
+# What people and programs write for a missing number or response. As labels, these are labels.
+MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "timeout", "-", "."))
+
+_ROWS_AT_ONCE = 500
+
+
+@dataclass
+class Source:
+    """A table whose header has been found, and whose rows are still to be read."""
+
+    name: str
+    header: list[str] = field(default_factory=list)
+    rows: Rows | pd.DataFrame = field(default_factory=lambda: iter(()))
+    unit: str = "row"
+    short_name: str = ""
+    # See `Vocabulary.code`.
+    guarded: bool = False
+    untyped: bool = False
+    # One of several sheets or archive members, which need not all hold answers.
+    is_optional: bool = False
+    # Fields of the layout that are known without the header.
+    known: dict[str, Any] = field(default_factory=dict)
+    # Filled in as the rows are read.
+    faults: dict[Any, str] = field(default_factory=dict)
+    doubts: list[str] = field(default_factory=list)
+    dates: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    codes: Ints
+    texts: Sequence[str]
+
+    def __getitem__(self, row: int) -> str:
+        return self.texts[self.codes[row]].strip()
+
+    def map(self, convert: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
+        return np.fromiter(map(convert, self.texts), dtype, len(self.texts))[self.codes]
+
+    def filled(self) -> Mask:
+        return self.map(lambda text: bool(text.strip()), bool)
+
+    def take(self, rows: Any) -> "Column":
+        codes, used = pd.factorize(self.codes[rows])
+        return Column(self.name, codes, [self.texts[code] for code in used])
+
+
+@dataclass(frozen=True)
+class Table:
+    """The wanted columns of a source, by their place in its header."""
+
+    source: Source
+    columns: dict[int, Column]
+    places: NDArray[Any]  # each row's line, or the like
+    widths: Ints  # each row's cells, without empty ones beyond the header
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def take(self, rows: Any) -> "Table":
+        if rows.dtype == bool and rows.all():
+            return self
+        columns = {index: column.take(rows) for index, column in self.columns.items()}
+        return replace(self, columns=columns, places=self.places[rows], widths=self.widths[rows])
+
+
+def cell_text(value: Any) -> str:
+    """A typed value as a cell. Lists become JSON, as jsPsych writes them."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, list | tuple | np.ndarray):
+        return json.dumps([cell_text(each) for each in value])
+    if isinstance(value, bytes):
+        return value.decode()
+    return "" if pd.isna(value) else as_label(value)
+
+
+def frame_source(frame: pd.DataFrame, name: str, **fields: Any) -> Source:
+    for level in frame.index.names:
+        if level is not None and level not in frame.columns:
+            frame = frame.assign(**{str(level): frame.index.get_level_values(level)})
+    return Source(name, [str(column) for column in frame.columns], frame, **fields)
+
+
+def load(source: Source, wanted: Sequence[int]) -> Table:
+    """Read the wanted columns of every row that is not blank."""
+    if isinstance(source.rows, pd.DataFrame):
+        frame = source.rows[source.rows.notna().any(axis=1).to_numpy()]
+        columns = {i: _typed_column(source.header[i], frame.iloc[:, i]) for i in wanted}
+        widths = np.full(len(frame), len(source.header))
+        return Table(source, columns, frame.index.to_numpy(), widths)
+    width = len(source.header)
+    lookups: dict[int, Any] = {index: defaultdict() for index in wanted}
+    for lookup in lookups.values():
+        lookup.default_factory = lookup.__len__
+    parts: dict[Any, list[Any]] = defaultdict(lambda: [np.empty(0, np.int32)])
+    while chunk := list(islice(source.rows, _ROWS_AT_ONCE)):
+        if not (chunk := [row for row in chunk if "".join(row[1]).strip()]):
+            continue
+        places, records = zip(*chunk, strict=True)
+        widths = np.fromiter(map(len, records), np.int32)
+        for row in np.flatnonzero(widths != width):
+            if widths[row] > width and not "".join(records[row][width:]).strip():
+                widths[row] = width
+            records[row].extend([""] * (width - len(records[row])))
+        parts["places"].append(np.array(places, int if isinstance(places[0], int) else object))
+        parts["widths"].append(widths)
+        for index, lookup in lookups.items():
+            cells = map(itemgetter(index), records)
+            parts[index].append(np.fromiter(map(lookup.__getitem__, cells), np.int32))
+    columns = {
+        index: Column(source.header[index].strip(), np.concatenate(parts[index]), list(lookup))
+        for index, lookup in lookups.items()
+    }
+    return Table(source, columns, np.concatenate(parts["places"]), np.concatenate(parts["widths"]))
+
+
+def _typed_column(name: str, values: pd.Series) -> Column:
+    try:
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    except (TypeError, NotImplementedError):  # Lists cannot be hashed.
+        codes, distinct = pd.factorize(np.array([cell_text(each) for each in values], object))
+    return Column(name, codes, [cell_text(each) for each in distinct.tolist()])

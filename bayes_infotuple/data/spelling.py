@@ -1,0 +1,73 @@
+"""Telling the label ``1.0`` from a 1 that a spreadsheet or pandas saved as ``1.0``."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+
+from bayes_infotuple.data.labels import tidy, unguard_formula
+
+_WHOLE_AS_FLOAT = re.compile(r"-?(?:(?:0|[1-9][0-9]*)[.,]0+|[0-9](?:[.,][0-9]+)?[eE]\+[01][0-9])")
+_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*")
+_THOUSAND = re.compile(r"-?[1-9][0-9]{0,2}[.,]000")
+
+
+def whole_numeral(text: str) -> str:
+    """``3.0`` and ``3.00e+00`` become ``3``. Anything else, such as ``007``, stays."""
+    if not _WHOLE_AS_FLOAT.fullmatch(text) or _THOUSAND.fullmatch(text):
+        return text
+    number = Decimal(text.replace(",", "."))
+    return str(int(number)) if number == int(number) else text
+
+
+def numeral_guards(labels: Collection[str]) -> dict[str, str]:
+    """How to write the labels that would not otherwise be read back as they are."""
+    vocabulary = Vocabulary()
+    codes = [vocabulary.code(label, untyped=True) for label in labels]
+    if vocabulary.spelt(codes) == [tidy(label) for label in labels]:
+        labels = [label for label in labels if label.startswith("'")]
+    return {label: f"'{label}" for label in labels if _needs_guard(label)}
+
+
+class Vocabulary:
+    """Numbers the labels of one read, across its files."""
+
+    def __init__(self) -> None:
+        self.labels: list[str] = []
+        self._codes: dict[str, int] = {}
+        self._spellings: dict[int, set[str]] = defaultdict(set)
+
+    def code(self, cell: str, *, guarded: bool = False, untyped: bool = False) -> int:
+        """The number of a cell's label, or -1 for a blank.
+
+        A ``guarded`` cell may carry the apostrophe that we write. In an ``untyped`` one, a number
+        cannot be told from text.
+        """
+        text = tidy(unguard_formula(cell) if guarded else cell)
+        if guarded and text.startswith("'") and _needs_guard(text):
+            text, untyped = text[1:], False
+        if not text:
+            return -1
+        label = whole_numeral(text) if untyped else text
+        code = self._codes.setdefault(label, len(self.labels))
+        if code == len(self.labels):
+            self.labels.append(label)
+        self._spellings[code].add(text)
+        return code
+
+    def spelt(self, codes: Iterable[int], expected: Collection[str] = ()) -> list[str]:
+        """The final labels. ``1.0`` stays beside ``1.5``, or where it is ``expected``."""
+        codes = list(codes)
+        has_fractions = any(_FRACTION.fullmatch(self.labels[code]) for code in codes)
+
+        def spelling(code: int) -> str:
+            first, *others = self._spellings[code]
+            is_kept = not others and (has_fractions or first in expected)
+            return first if is_kept and self.labels[code] not in expected else self.labels[code]
+
+        return [spelling(code) for code in codes]
+
+
+def _needs_guard(label: str) -> bool:
+    bare = label.lstrip("'")
+    return whole_numeral(bare) != bare

@@ -1,0 +1,64 @@
+"""What makes arrays of item indices valid answers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bayes_infotuple._support.arrays import PAD, Ints
+
+MAX_TUPLE_SIZE = 50
+RANK, SELECT, ODD = TASKS = ("rank", "select", "odd")
+# The likelihood of an unordered pick sums over the subsets of what was picked.
+MAX_SELECTED = 15
+
+
+def as_indices(name: str, values: Any, ndim: int) -> Ints:
+    array = np.array(values)
+    if not len(np.atleast_1d(array)):
+        return np.empty((0, 2)[:ndim], dtype=np.int64)
+    if array.ndim != ndim or array.dtype.kind not in "iu":
+        raise ValueError(f"{name} must be a {ndim}-dimensional array of whole numbers")
+    return array.astype(np.int64)
+
+
+def to_width(indices: Ints, width: int) -> Ints:
+    fitted = np.full((len(indices), width), PAD)
+    fitted[:, : indices.shape[1]] = indices[:, :width]
+    return fitted
+
+
+def checked_display(displayed: Ints, bodies: Ints) -> Ints:
+    fitted = to_width(displayed, bodies.shape[1])
+    is_body = (np.sort(fitted, axis=1) == np.sort(bodies, axis=1)).all(axis=1)
+    is_body &= ((fitted == PAD) == (bodies == PAD)).all(axis=1)
+    is_body &= (displayed[:, bodies.shape[1] :] == PAD).all(axis=1)
+    if (wrong := ~is_body & (displayed != PAD).any(axis=1)).any():
+        raise ValueError(f"answer {wrong.argmax()}: displayed is not an order of the body")
+    return fitted
+
+
+def check_rows(
+    n_items: int, heads: Ints, bodies: Ints, n_ranked: Ints, tasks: NDArray[np.str_]
+) -> None:
+    picks = tasks == SELECT
+    shown = bodies != PAD
+    sizes = shown.sum(axis=1)
+    tuples = np.sort(np.column_stack([heads, bodies]), axis=1)
+    faults = {
+        "an index is not that of an item": (heads < 0)
+        | (tuples[:, 0] < PAD)
+        | (tuples[:, -1] >= n_items),
+        "padding comes before an item": (shown[:, 1:] > shown[:, :-1]).any(axis=1),
+        "a body needs at least two items": sizes < 2,
+        f"the tuple size is above the limit of {MAX_TUPLE_SIZE}": sizes >= MAX_TUPLE_SIZE,
+        "an item appears twice": ((np.diff(tuples) == 0) & (tuples[:, 1:] != PAD)).any(axis=1),
+        "n_ranked is not between 1 and the body's size": (n_ranked < 1) | (n_ranked > sizes),
+        f"the task is not one of {', '.join(TASKS)}": ~np.isin(tasks, TASKS),
+        "a pick must leave an item out": picks & (n_ranked == sizes),
+        f"a pick is of at most {MAX_SELECTED} items": picks & (n_ranked > MAX_SELECTED),
+        "an odd-one-out answer has exactly three items": (tasks == ODD) & (sizes != 2),
+    }
+    for cause, rows in faults.items():
+        if rows.any():
+            raise ValueError(f"answer {rows.argmax()}: {cause}")
