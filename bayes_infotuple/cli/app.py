@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bayes_infotuple import __version__
-from bayes_infotuple.cli import answers, fits, simulations
+from bayes_infotuple.cli import answers, fits, simulations, studies
 
 app = typer.Typer(
     add_completion=False,
@@ -25,6 +25,7 @@ for command in (
     simulations.simulate,
 ):
     app.command()(command)
+app.add_typer(studies.app, name="study")
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,108 @@
+"""The reading half of `Study`: its answers, and what they show."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from bayes_infotuple._support.files import PathLike
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.study import analyses
+from bayes_infotuple.study.items import file_of, read_items
+from bayes_infotuple.study.records import Records
+from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.status import Status, status_of
+from bayes_infotuple.study.store import Store, get_meta, save_copy
+
+if TYPE_CHECKING:
+    from bayes_infotuple.embedding import EmbeddingModel
+
+
+class Collection:
+    """Reads the file afresh at every call, so it sees what other processes have added."""
+
+    def __init__(self, path: PathLike) -> None:
+        self._store = Store(path)
+
+    @property
+    def path(self) -> Path:
+        return self._store.path
+
+    @property
+    def items(self) -> tuple[str, ...]:
+        with self._store.read() as db:
+            return tuple(item["label"] for item in read_items(db))
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """The image or sound of each item that has one."""
+        with self._store.read() as db:
+            items = read_items(db)
+        return {item["label"]: file_of(item, self.path) for item in items if item["file"]}
+
+    @property
+    def settings(self) -> Settings:
+        with self._store.read() as db:
+            return Settings.read(db)
+
+    @property
+    def model(self) -> EmbeddingModel:
+        from bayes_infotuple.embedding import EmbeddingModel
+
+        with self._store.read() as db:
+            return EmbeddingModel.from_toml(get_meta(db, "model"))
+
+    def rankings(self, *, repeats: bool = True) -> Rankings:
+        """The answers to fit: initial and held-out ones too, but not excluded or undone ones.
+
+        ``repeats=False`` leaves out the second answer to each batch's repeated query.
+        """
+        records = Records(self._store)
+        return records.with_initial(records.is_kept & (repeats | ~records.is_repeat))
+
+    def split(self) -> tuple[Rankings, Rankings]:
+        """``(training, held_out)`` as the live refits use them: no repeats, no shared query."""
+        return Records(self._store).split()
+
+    def answers(self) -> pd.DataFrame:
+        """Every answer given in this study, whatever became of it.
+
+        The answers table with the displayed order, then ``status`` (kept, excluded or undone),
+        ``arm``, ``query``, ``batch``, ``repeat_of`` and the time it was ``answered``.
+        """
+        return Records(self._store).answer_table()
+
+    def batches(self) -> pd.DataFrame:
+        """A row for each batch and rater, with the repeat's ``agreement`` and the ``code``."""
+        return Records(self._store).batch_table()
+
+    def status(self) -> Status:
+        """Counts, how queries are being chosen, coverage, and whether more answers still help."""
+        return status_of(self._store)
+
+    def order_effects(self) -> pd.DataFrame:
+        """How often the item at each position on the screen was ranked first.
+
+        ``p_value`` is that of a chi-squared test against chance, for each tuple size. It covers
+        this study's kept answers without repeats, and treats them as independent.
+        """
+        records = Records(self._store)
+        return analyses.order_effects(records.collected[records.is_kept & ~records.is_repeat])
+
+    def response_times(self) -> pd.DataFrame:
+        """Seconds an answer, by tuple size, as in the paper's figure 3. Repeats are left out."""
+        return analyses.response_times(self.rankings(repeats=False))
+
+    def plot(self) -> Any:
+        """Draw the learning curve, coverage, order effects and response times; return the axes."""
+        from bayes_infotuple.study.figure import draw_study
+
+        timed = analyses.timed_answers(self.rankings(repeats=False))
+        return draw_study(self.status(), self.order_effects(), timed)
+
+    def backup(self, path: PathLike) -> None:
+        """Copy the study to a new file. Unlike a plain copy, this is safe while raters answer."""
+        with self._store.snapshot() as db:
+            save_copy(db, path)

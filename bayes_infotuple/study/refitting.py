@@ -1,0 +1,131 @@
+"""One refit: fit the training answers, and replace the queue with the best next queries."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from pathlib import Path
+from sqlite3 import Connection
+from typing import TYPE_CHECKING
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from bayes_infotuple._support.checks import next_seed
+from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.study.records import Records
+from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.store import Store, insert, set_meta
+
+if TYPE_CHECKING:
+    from bayes_infotuple.posterior.posterior import Posterior
+    from bayes_infotuple.simulation.strategies import Refitter
+
+MIN_QUEUE = 100
+# The learning curve keeps a fit for each such growth in the answers, and the latest.
+_CURVE_STEP = 1.15
+
+
+def refit_lock(store: Store) -> FileLock:
+    """Held during a refit. The system releases it however its holder ends."""
+    return FileLock(store.path.with_name(f".{store.path.name}.lock"))
+
+
+def is_refitting(store: Store) -> bool:
+    lock = refit_lock(store)
+    try:
+        if Path(lock.lock_file).exists():
+            with lock.acquire(timeout=0):
+                pass
+    except OSError as error:
+        return isinstance(error, Timeout)
+    return False
+
+
+def record_failure(store: Store, cause: str) -> None:
+    with store.write() as db:
+        set_meta(db, failure={"time": time.time(), "cause": cause})
+
+
+class Refiller:
+    """Keeps the chains between refits, so that each starts warm. Callers hold `refit_lock`."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._refitter: Refitter | None = None
+        self._made_for: tuple[str, int] | None = None
+        self._fit: Posterior | None = None
+
+    def prepare(self, records: Records) -> Refitter:
+        """Compile, which is needed once for each number of items."""
+        from bayes_infotuple.embedding import EmbeddingModel
+        from bayes_infotuple.simulation.strategies import Refitter
+
+        purpose = method, n_items = records.settings.method, len(records.items)
+        if self._refitter is None or purpose != self._made_for:
+            rng = np.random.default_rng([records.settings.random_seed, records.revision])
+            refitter = Refitter(EmbeddingModel.from_toml(records.model_toml), method, rng)
+            refitter.prepare(n_items)
+            self._refitter, self._made_for, self._fit = refitter, purpose, None
+        return self._refitter
+
+    def refill(self, n_queries: int, progressbar: bool = False) -> Posterior | None:
+        """None if there is nothing to fit yet. A failure is noted for the status, and raised."""
+        records = Records(self.store)
+        training = records.split()[0]
+        if not len(training):
+            return None
+        try:
+            refitter = self.prepare(records)
+            if self._fit is None or not _same(self._fit.data, training):
+                self._fit = refitter.refit(training)
+            queue = _choose(self._fit, records.settings, n_queries, refitter.rng, progressbar)
+        except Exception as error:
+            self._refitter = None
+            record_failure(self.store, f"{type(error).__name__}: {error}")
+            raise
+        coordinates = self._fit.mean_coordinates().to_numpy()
+        with self.store.write() as db:
+            db.execute("DELETE FROM queue")
+            db.executemany("INSERT INTO queue (head, body) VALUES (?, ?)", queue)
+            _add_to_curve(db, len(training), coordinates)
+            refit = {"time": time.time(), "revision": records.revision, "queued": len(queue)}
+            set_meta(db, refit=refit, failure=None)
+        return self._fit
+
+
+def _same(old: Rankings, new: Rankings) -> bool:
+    return len(old) == len(new) and old == new
+
+
+def _choose(
+    fit: Posterior, settings: Settings, n_queries: int, rng: np.random.Generator, progressbar: bool
+) -> list[tuple[int, str]]:
+    """``(head, body)``, equally many for each head and tuple size, each head's best first."""
+    from bayes_infotuple.selection.queries import select_queries
+
+    n_items, queue = len(fit.items), []
+    index = {label: number for number, label in enumerate(fit.items)}
+    # One spare, since a head may be a turn behind, and its best query may be pending.
+    depth = math.ceil(n_queries / n_items / len(settings.tuple_sizes)) + 1
+    for size in settings.tuple_sizes:
+        table = select_queries(
+            fit,
+            size,
+            n_queries=n_items * min(depth, math.comb(n_items - 1, size - 1)),
+            random_seed=next_seed(rng),
+            progressbar=progressbar,
+        )
+        for head, *body in table.filter(regex="^(head|body_)").itertuples(index=False):
+            queue.append((index[head], json.dumps([index[label] for label in body])))
+    return queue
+
+
+def _add_to_curve(db: Connection, n_answers: int, coordinates: np.ndarray) -> None:
+    db.execute("DELETE FROM fits WHERE answers = ?", [n_answers])
+    last = db.execute("SELECT id, answers FROM fits ORDER BY id DESC LIMIT 2").fetchall()
+    if len(last) == 2 and last[0]["answers"] < _CURVE_STEP * last[1]["answers"]:
+        db.execute("DELETE FROM fits WHERE id = ?", [last[0]["id"]])
+    stored = {"dim": coordinates.shape[1], "coordinates": coordinates.astype("<f4").tobytes()}
+    insert(db, "fits", finished=time.time(), answers=n_answers, **stored)

@@ -1,0 +1,176 @@
+"""How a study is going."""
+
+import html
+import json
+import textwrap
+import time
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayes_infotuple._support.checks import name_some
+from bayes_infotuple.study import analyses
+from bayes_infotuple.study.issuing import ACTIVE, ARMS, BURN_IN, RANDOM
+from bayes_infotuple.study.records import EXCLUDED, KEPT, UNDONE, Records
+from bayes_infotuple.study.refitting import is_refitting
+from bayes_infotuple.study.store import Store
+
+_HOW_TO_REFILL = "`study serve` and the widget refill it; in a script, call study.refit()."
+_LAXER_AGREEMENT = 0.6
+_CURVE_ROWS_SHOWN = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Status:
+    """The result of `Study.status`. Print it for a summary.
+
+    Attributes
+    ----------
+    answers : dict
+        How many are ``initial``, ``kept``, ``excluded`` and ``undone``.
+    queries : dict
+        How many are ``pending``, ``answered``, ``skipped``, ``expired`` and ``queued``.
+    arms : dict
+        The issued queries, by how they were chosen.
+    raters : int
+    batches : dict
+        How many were ``started``, are ``complete``, and are ``excluded``.
+    selection : {"burn-in", "active", "random"}
+        How the next query will be chosen, unless it is held out or a repeat.
+    notes : list of str
+        Why, and anything else that needs attention.
+    learning_curve : DataFrame
+        For each stored refit, its training ``answers``, and its ``accuracy`` with ``se`` on all
+        the held-out answers so far.
+    still_improving : bool or None
+        Whether more answers still help. None where the answers cannot tell yet.
+    outlook : str
+        The evidence for that.
+    coverage : DataFrame
+        For each item, the kept answers that show it ``as_head`` and ``in_body``.
+    """
+
+    answers: dict[str, int]
+    queries: dict[str, int]
+    arms: dict[str, int]
+    raters: int
+    batches: dict[str, int]
+    selection: str
+    notes: list[str]
+    learning_curve: pd.DataFrame
+    still_improving: bool | None
+    outlook: str
+    coverage: pd.DataFrame
+
+    def to_dict(self) -> dict[str, Any]:
+        """The same, ready for JSON."""
+        plain = {field.name: getattr(self, field.name) for field in fields(self)}
+        plain["learning_curve"] = json.loads(self.learning_curve.to_json(orient="records"))
+        plain["coverage"] = self.coverage.to_dict(orient="index")
+        return plain
+
+    def __repr__(self) -> str:
+        shown, as_head = self.coverage.sum(axis=1), self.coverage["as_head"]
+        coverage = (
+            f"{len(shown):,} items, each the head of {as_head.min():,} to {as_head.max():,} "
+            f"answers and shown in {shown.min():,} to {shown.max():,}"
+        )
+        if shown.any() and not shown.all():
+            coverage += f"; never shown: {name_some(shown.index[shown == 0])}"
+        facts = {
+            "Answers": _counts(self.answers),
+            "Raters": f"{self.raters:,}",
+            "Batches": _counts(self.batches),
+            "Queries": _counts(self.queries),
+            "Chosen as": _counts(self.arms),
+            "Coverage": coverage,
+            "Selection": self.notes[0],
+            "More help?": self.outlook,
+        }
+        lines = [_entry(name, text) for name, text in facts.items()]
+        lines += [_entry("Note", note) for note in self.notes[1:]]
+        if count := len(self.learning_curve):
+            rows = np.unique(np.linspace(count - 1, 0, _CURVE_ROWS_SHOWN).round().astype(int))
+            table = self.learning_curve.iloc[rows].to_string(index=False, float_format="%.3f")
+            lines += ["", "Learning curve (held-out pairs; chance is 0.5):", table]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
+
+
+def status_of(store: Store) -> Status:
+    records = Records(store)
+    data, held_out = records.with_initial(records.is_kept), records.split()[1]
+    batches, queries = records.batch_table(), records.queries
+    is_overdue = (queries["state"] == "pending") & (queries["expires"] < time.time())
+    states = _tally(
+        queries["state"].mask(is_overdue, "expired"), ("pending", "answered", "skipped", "expired")
+    )
+    as_head = np.bincount(data.heads, minlength=len(data.items))
+    coverage = {"as_head": as_head, "in_body": data.answers_per_item() - as_head}
+    selection, reason = _selection(records, is_refitting(store))
+    improving, outlook = analyses.outlook(records.fits, held_out)
+    return Status(
+        answers={"initial": len(records.initial or ())}
+        | _tally(records.answers["status"], (KEPT, EXCLUDED, UNDONE)),
+        queries=states | {"queued": len(records.queued)},
+        arms=_tally(queries["arm"], ARMS),
+        raters=len(set(records.answers["rater"]) - {""}),
+        batches={"started": len(batches)}
+        | {name: int(batches[name].sum()) for name in ("complete", "excluded")},
+        selection=selection,
+        notes=[reason, *_warnings(records, batches)],
+        learning_curve=analyses.learning_curve(records.fits, held_out),
+        still_improving=improving,
+        outlook=outlook,
+        coverage=pd.DataFrame(coverage, pd.Index(data.items, name="item")),
+    )
+
+
+def _selection(records: Records, is_busy: bool) -> tuple[str, str]:
+    heads = records.heads
+    next_up = heads[heads["turns"] == heads["turns"].min()]
+    if (next_up["turns"] < next_up["burn_in"]).any():
+        left = (heads["burn_in"] - heads["turns"]).clip(lower=0).sum()
+        then = "" if len(records.queued) or is_busy else f" The queue is empty: {_HOW_TO_REFILL}"
+        return BURN_IN, f"Random queries, for the burn-in: {left:,} more to issue.{then}"
+    if next_up.index.isin(records.queued).any():
+        return ACTIVE, f"Active, from a refit to {records.fits[-1]['answers']:,} training answers."
+    if records.failure:
+        return RANDOM, "Random queries, because the queue is empty and the last refit failed."
+    remedy = "A refit is under way." if is_busy else _HOW_TO_REFILL
+    return RANDOM, f"Random queries, because the queue is empty. {remedy}"
+
+
+def _warnings(records: Records, batches: pd.DataFrame) -> list[str]:
+    notes = []
+    if records.failure:
+        notes.append(f"The last refit failed: {records.failure['cause']}")
+    agreements, required = batches["agreement"].dropna(), records.settings.min_agreement
+    failed = int((agreements < required - 1e-9).sum())
+    if (
+        failed > len(agreements) / 4
+        and (saved := failed - (agreements < _LAXER_AGREEMENT).sum()) > 0
+    ):
+        notes.append(
+            f"{failed:,} of {len(agreements):,} checked batches failed their repeat. Careful "
+            f"raters often reorder near ties: min_agreement={_LAXER_AGREEMENT}, in place of "
+            f"{required:g}, would bring back {saved:,} of them. It can be changed at any time."
+        )
+    return notes
+
+
+def _tally(values: pd.Series, names: tuple[str, ...]) -> dict[str, int]:
+    counts = values.value_counts()
+    return {name: int(counts.get(name, 0)) for name in names}
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items() if count) or "none"
+
+
+def _entry(name: str, text: str) -> str:
+    return textwrap.fill(text, 100, initial_indent=f"{name:<12}", subsequent_indent=" " * 12)

@@ -1,0 +1,151 @@
+"""The background process that refits a study, and the handle by which its owner holds it.
+
+It is a fresh interpreter running this module. Unlike multiprocessing, that neither forks a
+threaded owner nor imports the owner's script again.
+"""
+
+import os
+import select
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Self
+
+from bayes_infotuple.study.store import Store, get_meta, scalar
+
+_POLL_SECONDS = 0.25
+# A refit is due after this growth in the answers, or after any change and this long.
+_GROWTH, _PATIENCE_SECONDS = 0.03, 20.0
+_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 120.0
+_MAX_QUEUE = 20_000
+
+
+class Worker:
+    """Runs the process, starts it again if it dies, and ends it on `stop`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._stopping = store, threading.Event()
+        self.process = self._launch()
+        self._supervisor = threading.Thread(target=self._supervise, daemon=True)
+        self._supervisor.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._supervisor.join()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        environment = {
+            "NUMBA_NUM_THREADS": str(max(1, (os.cpu_count() or 2) - 1)),
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(sys.path),
+        }
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__, str(self._store.path), str(os.getpid())],
+            bufsize=0,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=environment,
+            # Ctrl-C, and a notebook's interrupt, are for the owner alone.
+            process_group=0 if os.name == "posix" else None,
+            creationflags=getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
+        )
+
+    def _supervise(self) -> None:
+        from bayes_infotuple.study.refitting import record_failure
+
+        delay = _FIRST_RETRY_SECONDS
+        while not self._stopping.wait(_POLL_SECONDS):
+            if (code := self.process.poll()) is None:
+                continue
+            with suppress(OSError, ValueError):
+                record_failure(self._store, f"the refit process ended with exit code {code}")
+            if self._stopping.wait(delay):
+                break
+            self._end_process()
+            self.process, delay = self._launch(), min(2 * delay, _LAST_RETRY_SECONDS)
+        self._end_process()
+
+    def _end_process(self) -> None:
+        try:
+            self.process.communicate(b"stop", timeout=3)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.communicate()
+
+
+def _exit_with_owner(store: Store, owner: int) -> None:
+    if os.name == "posix":
+        # The pipe alone would stay open in any process that the owner has forked.
+        while os.getppid() == owner and not select.select([0], [], [], _POLL_SECONDS)[0]:
+            pass
+    else:
+        os.read(0, 1)
+    # Not in the middle of a commit, which would leave a journal beside the file.
+    store.writing.acquire(timeout=2)
+    os._exit(0)
+
+
+def _is_due(store: Store) -> bool:
+    with store.read() as db:
+        refit, revision = get_meta(db, "refit"), get_meta(db, "revision")
+        queued = scalar(db, "SELECT count(*) FROM queue")
+        fitted = scalar(db, "SELECT answers FROM fits ORDER BY id DESC") or 0
+        has_answers = scalar(db, "SELECT 1 FROM answers UNION ALL SELECT 1 FROM initial")
+        has_failed = get_meta(db, "failure") is not None
+    if refit is None:
+        return bool(has_answers)
+    changes, is_old = revision - refit["revision"], time.time() > refit["time"] + _PATIENCE_SECONDS
+    is_stale = changes > 0 and (is_old or changes >= _GROWTH * fitted)
+    return has_failed or is_stale or queued <= refit["queued"] / 2
+
+
+def _issued(store: Store) -> int:
+    with store.read() as db:
+        return scalar(db, "SELECT max(id) FROM queries") or 0
+
+
+def _refit_for_ever(store: Store) -> None:
+    from bayes_infotuple.study.records import Records
+    from bayes_infotuple.study.refitting import MIN_QUEUE, Refiller, refit_lock
+
+    refiller, lock = Refiller(store), refit_lock(store)
+    wanted, delay = MIN_QUEUE, _FIRST_RETRY_SECONDS
+    # Compile during the burn-in. Should that fail, it fails again in the refit, which notes why.
+    with lock, suppress(Exception):
+        refiller.prepare(Records(store))
+    while True:
+        try:
+            with lock:
+                if _is_due(store):
+                    before = _issued(store)
+                    refiller.refill(wanted)
+                    # Enough to last through the next refit, with room for a rush.
+                    demand = 4 * (_issued(store) - before)
+                    wanted = min(max(MIN_QUEUE, demand, wanted // 2), _MAX_QUEUE)
+        except Exception:  # The status has the cause, and raters get random queries meanwhile.
+            time.sleep(delay)
+            delay = min(2 * delay, _LAST_RETRY_SECONDS)
+        else:
+            delay = _FIRST_RETRY_SECONDS
+            time.sleep(_POLL_SECONDS)
+
+
+def _main(path: str, owner: str) -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)
+    store = Store(path)
+    threading.Thread(target=_exit_with_owner, args=(store, int(owner)), daemon=True).start()
+    _refit_for_ever(store)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
