@@ -67,6 +67,34 @@ def test_fit_score_suggest_and_report(command, mcmc, data, tmp_path):
     assert "Comparison with exact" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_convert_maps_columns_and_counts_what_it_sets_aside(command, tmp_path):
+    header = "cue,x,y,key,block,rater\n"
+    (tmp_path / "a.csv").write_text(header + "a,b,c,j,main,r1\na,a,c,f,main,r1\nb,a,c,f,demo,r1\n")
+    (tmp_path / "b.csv").write_text(header + "a,a,c,j,main,r2\na,b,c,,main,r2\na,b,c,q,main,r2\n")
+    line = (
+        "convert a.csv b.csv --out c.csv --column head=cue --column choices=x,y "
+        "--column answer=key --answer-is f,j --where block=main"
+    )
+    with pytest.raises(RuntimeError, match=r"(?s)b.csv, line 4.*--drop-bad-rows"):
+        command(line)
+    printed = " ".join(command(f"{line} --drop-bad-rows").split())
+    assert "2 catch trials, 1 unanswered query, 1 bad row, 1 other row" in printed
+    assert "r1 1 1 100% r2 1 0 0%" in printed
+    assert (tmp_path / "c.csv").read_text().splitlines()[1:] == ["a,c,b,b,c,r1"]
+
+
+def test_score_reads_any_format_and_keeps_its_json_clean(command, gaussian, data, tmp_path):
+    gaussian.save("fit.nc")
+    rows = "item1,item2,item3\nitem1,item1,item3\n"
+    (tmp_path / "more.csv").write_text(f"head,winner,loser\n{rows}")
+    both = data + bi.Rankings(data.items, [0], [[1, 2]])
+    scores = json.loads(command("score fit.nc answers.csv more.csv --json"))
+    assert scores == pytest.approx(asdict(gaussian.score(both)))
+    (tmp_path / "more.csv").write_text("head,winner,loser\nitem1,item2,unicorn\n")
+    with pytest.raises(RuntimeError, match="unknown item 'unicorn'"):
+        command("score fit.nc more.csv")
+
+
 def test_simulate_says_how_many_queries_are_needed(command, tmp_path):
     printed = command(
         "simulate --items 12 --strategy gaussian --seeds 2 --budget 3 --jobs 1 --out s"
@@ -86,6 +114,7 @@ def test_simulate_says_how_many_queries_are_needed(command, tmp_path):
         ("fit answers.csv --dim 2 --out nowhere/fit.nc", "the folder nowhere does not exist"),
         ("fit answers.csv --dim 2 --out ./answers.csv", "would be overwritten"),
         ("fit answers.csv --model fancy --out fit.nc", "nor a ready model .default"),
+        ("convert answers.csv --column head --out x.csv", "--column takes two names"),
         ("score answers.csv answers.csv", "not a saved fit"),
         ("simulate --items 9 --target 80 --out results", "--target must lie in"),
         ("simulate --items 9 --inversion-rate 0.3 --out results", "only to the plackett-luce"),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -67,6 +69,23 @@ def test_numbers_in_a_ragged_frame_keep_one_spelling():
 
 
 @pytest.mark.parametrize(
+    ("rows", "items"),
+    [
+        ("1.0;2;3.0\n2,0;1;007", ("1", "2", "3", "007")),
+        ("1.0;1.5;2.0", ("1.0", "1.5", "2.0")),
+        ("1.10;1.1;1E5", ("1.1", "1.10", "1E5")),
+    ],
+)
+def test_a_whole_number_saved_as_a_float_is_that_number(tmp_path, rows, items):
+    assert read(tmp_path, f"head;rank_1;rank_2\n{rows}\n").items == items
+
+
+def test_given_items_settle_how_a_number_is_spelt(tmp_path):
+    items = ("1.0", "2", "3.0")
+    assert read(tmp_path, "head,rank_1,rank_2\n1.0,2.0,3.0\n", items=items).items == items
+
+
+@pytest.mark.parametrize(
     ("row", "message"),
     [
         (",b,c,,1", "line 3, column head: it is empty"),
@@ -124,10 +143,11 @@ def test_lookalike_labels_are_named(tmp_path):
         read(tmp_path, "head,rank_1,rank_2\nDog,dog,cat\n")
 
 
-@pytest.mark.filterwarnings("ignore:these labels differ")
+@pytest.mark.filterwarnings("ignore:these labels differ", "ignore:.* is read as")
 @given(
     st.lists(
-        st.text("ab=+-@'\",;é1 ", min_size=1, max_size=5).filter(lambda s: s == s.strip()),
+        st.text("ab=+-@'\",;é1 ", min_size=1, max_size=5).filter(lambda s: s == s.strip())
+        | st.sampled_from(["1", "1.0", "'1.0", "2.0", "-2.0", "2,0", "1.5", "1e+01", "007", "NA"]),
         min_size=4,
         max_size=4,
         unique=True,
@@ -138,8 +158,9 @@ def test_written_labels_round_trip_and_never_run_as_formulas(tmp_path_factory, l
     path = tmp_path_factory.getbasetemp() / "round-trip.csv"
     data.to_csv(path)
     assert bi.read_rankings(path, items=labels) == data
+    assert bi.read_rankings(path).with_items(labels) == data
     for cell in pd.read_csv(path, dtype=str, keep_default_na=False).to_numpy().ravel():
-        assert not cell.startswith(tuple("=+-@")) or cell[1:].isdigit()
+        assert not cell.startswith(tuple("=+-@")) or re.fullmatch(r"-[\d.]+", cell)
 
 
 def test_the_downloaded_animals_are_the_published_split(shared_data, monkeypatch):

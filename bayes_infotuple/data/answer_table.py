@@ -1,7 +1,8 @@
-"""`Rankings` as the project's own table."""
+"""`Rankings` as the project's own table, to show, write and compare."""
 
 from __future__ import annotations
 
+import html
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,3 +57,24 @@ def write(data: Rankings, path: PathLike) -> None:
         if guards := rater_guards if name == "rater" else item_guards:
             frame[name] = frame[name].map(guards).fillna(frame[name])
     write_csv(frame, path)
+
+
+def as_html(data: Rankings) -> str:
+    table = data[:5].to_frame().fillna("").to_html(index=False, border=0)
+    # The two classes stop MathJax from typesetting a label such as $x_1$.
+    return (
+        f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(repr(data))}</b>{table}</div>'
+    )
+
+
+def meaning(data: Rankings) -> dict[str, Any]:
+    """The columns, without the orders that say nothing: among picked, unranked or alike items."""
+    tuples = np.column_stack([data.heads, data.bodies])
+    places, last = np.arange(tuples.shape[1]), data.n_choices[:, None]
+    tiers = np.where((data.tasks == SELECT)[:, None], np.sign(places), np.minimum(places, last))
+    tiers = tiers + (places > last)
+    tiers[data.tasks == ODD, 1] = 0
+    order = np.lexsort((tuples, tiers, tuples == PAD))
+    kept = {"raters": data.raters, "seconds": data.seconds, "tasks": data.tasks}
+    kept = {name: column for name, column in kept.items() if column is not None}
+    return {**kept, "tuples": np.take_along_axis(tuples, order, 1), "n_choices": data.n_choices}

@@ -56,12 +56,13 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
 
 def _parse(lines: Iterator[str], delimiter: str, skipped: int, name: str) -> NumberedRows:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    line = skipped + 1
+    line, width = skipped + 1, 0
     try:
         for cells in reader:
             last_line = skipped + reader.line_num
+            width = width or len(cells)
             # An unclosed quote would otherwise swallow the rows after it without a word.
-            if last_line > line and any(_swallowed_row(cell, delimiter) for cell in cells):
+            if last_line > line and any(_has_row(cell, delimiter, width) for cell in cells):
                 raise csv.Error("a quotation mark opens a cell and does not close it")
             yield line, cells
             line = last_line + 1
@@ -69,10 +70,11 @@ def _parse(lines: Iterator[str], delimiter: str, skipped: int, name: str) -> Num
         raise ValueError(f"{name}, line {line}: {error}") from error
 
 
-def _swallowed_row(cell: str, delimiter: str) -> bool:
+def _has_row(cell: str, delimiter: str, width: int) -> bool:
     if cell.lstrip().startswith("<") and cell.rstrip().endswith(">"):
         return False  # A page of instructions in HTML.
-    return any(line.count(delimiter) >= 2 for line in re.split(r"[\r\n]+", cell)[1:])
+    later_lines = re.split(r"[\r\n]+", cell)[1:]
+    return any(line.count(delimiter) >= max(2, width // 3) for line in later_lines)
 
 
 def read_bytes(path: Path) -> bytes:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import html
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, share
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data import answer_table
+from bayes_infotuple.data.conversions import ArrayConversions
 from bayes_infotuple.data.labels import item_labels, positions_of, tidy
 from bayes_infotuple.data.validity import (
     MAX_SELECTED,
@@ -58,7 +58,7 @@ _ITEM_COLUMNS = ("heads", "bodies", "displayed")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Rankings:
+class Rankings(ArrayConversions):
     """Answers to tuple queries: an immutable table with one row per answer.
 
     Most users get one from `read_rankings`. Slicing, masks and ``+`` give new ones.
@@ -176,7 +176,7 @@ class Rankings:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rankings):
             return NotImplemented
-        ours, theirs = _meaning(self), _meaning(other)
+        ours, theirs = answer_table.meaning(self), answer_table.meaning(other)
         return (self.items, ours.keys()) == (other.items, theirs.keys()) and all(
             np.array_equal(ours[name], theirs[name], equal_nan=name == "seconds") for name in ours
         )
@@ -253,78 +253,6 @@ class Rankings:
         """Write the answers table, which `read_rankings` reads back."""
         answer_table.write(self, path)
 
-    @staticmethod
-    def from_cblearn(
-        triplets: ArrayLike,
-        responses: ArrayLike | None = None,
-        *,
-        items: Iterable[Any] | None = None,
-    ) -> Rankings:
-        """Read cblearn's rows of (head, near, far), which index ``items`` from 0.
-
-        With ``responses``, False or -1 marks a row whose third item was the nearer. Without
-        ``items``, every index up to the largest is an item, so `to_cblearn` gives the same back.
-
-        Examples
-        --------
-        >>> Rankings.from_cblearn([[0, 1, 2]], [False], items=["dog", "whale", "cat"]).to_frame()
-          head rank_1 rank_2
-        0  dog    cat  whale
-        """
-        from bayes_infotuple.data.conversions import from_cblearn
-
-        return from_cblearn(triplets, responses, items)
-
-    def to_cblearn(self, format: str = "list-order") -> Any:
-        """One triplet for each of `ordered_pairs`, as indices into ``items``.
-
-        ``"list-order"`` gives rows of (head, near, far), and ``"list-boolean"`` gives
-        ``(triplets, responses)``. The triplets of one longer answer are not independent.
-
-        Examples
-        --------
-        >>> Rankings(list("abc"), [0], [[2, 1]]).to_cblearn("list-boolean")
-        (array([[0, 1, 2]]), array([False]))
-        """
-        from bayes_infotuple.data.conversions import to_cblearn
-
-        return to_cblearn(self, format)
-
-    @staticmethod
-    def from_psiz(
-        stimulus_set: ArrayLike,
-        n_select: ArrayLike,
-        is_ranked: ArrayLike = True,
-        *,
-        items: Iterable[Any] | None = None,
-    ) -> Rankings:
-        """Read PsiZ's rows: the head, the ``n_select`` chosen items, then the others.
-
-        1 stands for ``items[0]``, and 0 is padding. ``n_select`` and ``is_ranked`` are one value,
-        or one a row. Without ``items``, every number up to the largest is an item.
-
-        Examples
-        --------
-        >>> Rankings.from_psiz([[1, 4, 2, 3, 0]], n_select=1, items=list("abcd")).to_frame()
-          head rank_1 unranked_1 unranked_2
-        0    a      d          b          c
-        """
-        from bayes_infotuple.data.conversions import from_psiz
-
-        return from_psiz(stimulus_set, n_select, is_ranked, items)
-
-    def to_psiz(self) -> tuple[Ints, Ints, NDArray[np.bool_]]:
-        """``(stimulus_set, n_select, is_ranked)``, as `from_psiz` takes them.
-
-        Examples
-        --------
-        >>> Rankings(list("abc"), [0], [[2, 1]]).to_psiz()
-        (array([[1, 3, 2]]), array([1]), array([ True]))
-        """
-        if (self.tasks == ODD).any():
-            raise ValueError("PsiZ's arrays cannot hold odd-one-out answers")
-        return np.column_stack([self.heads, self.bodies]) + 1, self.n_choices, self.tasks == RANK
-
     def __repr__(self) -> str:
         facts = [f"{len(self):,} answers", f"{len(self.items):,} items"]
         if len(self):
@@ -336,12 +264,7 @@ class Rankings:
         return f"Rankings({', '.join(facts)}{aside and '; set aside: '}{aside})"
 
     def _repr_html_(self) -> str:
-        table = self[:5].to_frame().fillna("").to_html(index=False, border=0)
-        # The two classes stop MathJax from typesetting a label such as $x_1$.
-        return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(repr(self))}</b>'
-            f"{table}</div>"
-        )
+        return answer_table.as_html(self)
 
 
 def columns_of(data: Rankings) -> dict[str, Any]:
@@ -359,15 +282,3 @@ def require_rankings(name: str, data: Any) -> Rankings:
     if not len(data):
         raise ValueError(f"{name} holds no answers")
     return data
-
-
-def _meaning(data: Rankings) -> dict[str, Any]:
-    """The columns, without the orders that say nothing: among picked, unranked or alike items."""
-    tuples = np.column_stack([data.heads, data.bodies])
-    places, last = np.arange(tuples.shape[1]), data.n_choices[:, None]
-    tiers = np.where((data.tasks == SELECT)[:, None], np.sign(places), np.minimum(places, last))
-    tiers = tiers + (places > last)
-    tiers[data.tasks == ODD, 1] = 0
-    order = np.lexsort((tuples, tiers, tuples == PAD))
-    kept = {n: x for n, x in columns_of(data).items() if n in ("raters", "seconds", "tasks")}
-    return {**kept, "tuples": np.take_along_axis(tuples, order, 1), "n_choices": data.n_choices}

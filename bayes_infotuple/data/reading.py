@@ -104,7 +104,7 @@ def read_sources(sources: Iterable[Source], options: Options) -> Rankings:
 def _sources(source: Any, options: Options) -> Iterator[Source]:
     if _is_table(source):
         source = [source]
-    elif isinstance(source, Iterator):
+    elif isinstance(source, Iterator) and not hasattr(source, "read"):
         source = sorted(found, key=str) if _are_paths(found := list(source)) else found
     if not isinstance(source, list | tuple | np.ndarray):
         raise TypeError(
@@ -113,6 +113,8 @@ def _sources(source: Any, options: Options) -> Iterator[Source]:
         )
     if not len(source):
         raise ValueError("source is empty: there is nothing to read")
+    if isinstance(source[0], Mapping):
+        source = [pd.DataFrame(source, dtype=object)]
     if not all(map(_is_table, source)):
         yield array_source(source, options.format, options.items)
         return

@@ -205,4 +205,4 @@ class Collector:
                 if (first := first_with.setdefault(hashlib.sha256(content).digest(), name)) != name:
                     doubts.append(f"{first} and {name} hold the same answers, which count twice")
         dates = set().union(*(part.source.dates for part in self.parts))
-        return doubts + list(doubts_about_labels(data, dates))
+        return list(dict.fromkeys([*doubts, *doubts_about_labels(data, dates)]))

@@ -87,10 +87,11 @@ class _Opener:
                 return file.read(members[member].file_size + 1)
 
         if workbooks.is_workbook(archive):
-            for member in members:
-                if member.startswith("xl/worksheets/"):
-                    workbooks.check_extent(content(member), name)
-            yield from workbooks.sheet_sources(raw, name, self.options)
+            sheets = (content(each) for each in members if each.startswith("xl/worksheets/"))
+            doubts = [doubt for sheet in sheets for doubt in workbooks.inspect_sheet(sheet, name)]
+            for source in workbooks.sheet_sources(raw, name, self.options):
+                source.doubts += doubts
+                yield source
             return
         if not members:
             raise ValueError(f"{name} holds no table of answers")
@@ -126,7 +127,7 @@ class _Opener:
             except (ValueError, MemoryError) as error:
                 raise ValueError(f"{name} is not an array that can be read: {error}") from error
             return array_source(array, options.format, options.items, name)
-        text = decode(raw, name)
+        text = _without_fence(decode(raw, name))
         if looks_like_json(text):
             return json_source(text, name, options)
         if options.format:
@@ -145,6 +146,13 @@ def _is_clutter(info: zipfile.ZipInfo) -> bool:
         part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts
     )
     return info.is_dir() or is_hidden or path.suffix.lower() in _MEDIA_SUFFIXES
+
+
+def _without_fence(text: str) -> str:
+    """Drop the code fence of a table that was copied from Markdown; lines keep their numbers."""
+    if not text.startswith("```"):
+        return text
+    return re.sub(r"^```\w*", "", text).rstrip().removesuffix("```") + "\n"
 
 
 def _likeliest_header(text: str) -> list[str]:

@@ -101,7 +101,9 @@ class Header:
         return found[0]
 
     def named(self, *keys: str) -> list[int]:
-        return [index for index, key in enumerate(self.keys) if key in keys]
+        """The columns with these keys, in the order of the keys."""
+        found = [index for index, key in enumerate(self.keys) if key in keys]
+        return sorted(found, key=lambda index: keys.index(self.keys[index]))
 
     def has(self, *keys: str) -> bool:
         return set(keys) <= set(self.keys)

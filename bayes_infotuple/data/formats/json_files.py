@@ -8,12 +8,14 @@ import pandas as pd
 
 from bayes_infotuple.data.csv_files import MAX_COLUMNS
 from bayes_infotuple.data.formats.arrays import array_source
+from bayes_infotuple.data.formats.headers import column_key
 from bayes_infotuple.data.formats.options import Options
 from bayes_infotuple.data.formats.tables import Rows, Source, cell_text, frame_source
 from bayes_infotuple.data.reading_record import first_few
 from bayes_infotuple.data.validity import MAX_TUPLE_SIZE
 
-_START = re.compile(r"""\s*(\{\s*["}]|\[\s*[\[{\]])""")
+# A comment is not JSON, but the parser's error says so better than the table reader's would.
+_START = re.compile(r"""\s*(?://.*\s+)?(\{\s*["}]|\[\s*[\[{\]])""")
 
 
 def looks_like_json(text: str) -> bool:
@@ -25,7 +27,7 @@ def json_source(text: str, name: str, options: Options) -> Source:
         content = _parse(text, name)
         if isinstance(content, dict) and "participant_responses" in content:
             header = ["head", "left", "right", "rank_1", "unranked_1", "rater", "seconds"]
-            known = {"format": "NEXT JSON", "is_own": False}
+            known = {"format": "NEXT JSON", "answer_is": "label", "is_own": False}
             source = Source(name, header, unit="query", known=known)
             source.rows = iter(list(_next_rows(content["participant_responses"], source)))
             return source
@@ -135,7 +137,8 @@ def _next_targets(targets: list[dict[str, Any]]) -> tuple[dict[str, str], dict[s
     for target in targets:
         name = (target.get("target") or target).get("target_id")
         index = cell_text(target.get("index", name))
-        sides[target["label"]] = labels[index] = index if name is None else cell_text(name)
+        labels[index] = index if name is None else cell_text(name)
+        sides[column_key(target["label"])] = labels[index]
     return sides, labels
 
 

@@ -14,7 +14,7 @@ SALMON, LONG = "Salmon", "long table"
 _OWN = "head, rank_1, rank_2, ... and optionally unranked_1, ..., rater and seconds"
 _RUNS = ("ranked", "selected", "unranked", "alike", "choices")
 _SALMON_PARTS = ("head", "left", "right", "winner")
-_JSPSYCH_COLUMNS = ("trialtype", "trialcategory", "trialindex", "internalnodeid")
+_JSPSYCH_KINDS = ("trialtype", "trialcategory")
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,10 @@ def recognise(header: Header) -> Layout:
         if times := header.find(part):
             parts[part] = times if part == "seconds" else times[:1]
             break
-    if header.named(*_JSPSYCH_COLUMNS) and "choices" in parts and not layout.is_own:
-        parts |= {key: header.named(key)[:1] for key in _JSPSYCH_COLUMNS[:2] if header.has(key)}
-        if "choices" in layout.lists or header.has("internalnodeid") or header.has("timeelapsed"):
+    has_lists = "choices" in layout.lists and bool(header.named(*_JSPSYCH_KINDS, "trialindex"))
+    if layout.is_jspsych or has_lists or header.has("trialtype", "trialindex", "timeelapsed"):
+        parts |= {key: header.named(key)[:1] for key in _JSPSYCH_KINDS if header.has(key)}
+        if layout.format not in (SALMON, LONG):
             layout = replace(layout, format="jsPsych", is_jspsych=True, time_unit="milliseconds")
     _check_parts(header, parts)
     return replace(layout, parts=parts)
@@ -81,7 +82,7 @@ def _own(header: Header) -> Layout | None:
         return None
     _refuse_misspelt(header)
     for part in numbered:
-        _check_numbers(header, parts[part], first=1)
+        _check_numbers(header, parts[part])
     if len(choices) > 1 and header.keys[choices[0]].startswith(("item", "image", "stimulus")):
         choices = []  # Such names too often mean something else.
     parts["choices"] = choices
@@ -136,14 +137,13 @@ def _choice(header: Header) -> Layout | None:
     parts["unranked"] = header.find("loser")[:1]
     is_next = header.has("targetcenter") or header.has("center", "left", "right", "answer")
     name = "head/choices/answer" if lists or len(choices) > 2 else "head/left/right/answer"
-    if lists and header.has("stimulus", "choices", "response"):
-        return Layout("jsPsych", parts, lists, time_unit="milliseconds", is_jspsych=True)
     return Layout(
         "NEXT CSV" if is_next else name,
         parts,
         lists,
         task=SELECT if picks else RANK,
         answer_is="label" if header.keys[answers[0]] == "targetwinner" else None,
+        is_jspsych=header.has("stimulus", "choices", "response"),
     )
 
 
@@ -185,12 +185,12 @@ def _check_parts(header: Header, parts: dict[str, list[int]]) -> None:
             )
 
 
-def _check_numbers(header: Header, columns: list[int], first: int) -> None:
+def _check_numbers(header: Header, columns: list[int]) -> None:
     _check_parts(header, {"ranked": columns})
     stem = header.keys[columns[0]].rstrip("0123456789")
     if header.has(f"{stem}0"):
         raise ValueError(f"{header.source} numbers its columns from 0; expected {_OWN}")
-    for number in range(first, first + len(columns)):
+    for number in range(1, len(columns) + 1):
         if not header.has(f"{stem}{number}"):
             raise ValueError(
                 f"{header.source} has no column named {stem}_{number}; expected {_OWN}"

@@ -70,7 +70,9 @@ def _jspsych_trials(table: Table, layout: Layout, kept: Mask, is_filtered: bool)
     def given(column: Column) -> Mask:
         return column.map(lambda text: text.strip().casefold() not in MISSING, bool)
 
-    choices = [table.columns[index] for index in layout.parts["choices"]]
+    body = ("winner", "loser", "ranked", "selected", "unranked", "alike")
+    places = layout.parts.get("choices") or [i for part in body for i in layout.parts.get(part, [])]
+    choices = [table.columns[index] for index in places]
     offers = np.any([given(column) for column in choices], axis=0)
     if "choices" in layout.lists:
         offers &= choices[0].map(lambda text: any(mark in text for mark in ",;|"), bool)

@@ -40,7 +40,7 @@ def read_seconds(
         return None
     column, name = table.columns[layout.parts[part][0]], table.source.name
     unit = layout.time_unit if part == "time" else part
-    if unit != "seconds" and table.source.untyped:
+    if unit != "seconds":
         column = _without_thousands(column, unit)
     values = column.map(parse_number, float)
     is_wrong = np.isinf(values) | (values < 0)
@@ -73,6 +73,7 @@ def _without_thousands(column: Column, unit: str | None) -> Column:
         return column
     plain = [int(text) for text in texts if text.isdecimal() and len(text) < 18]
     is_small = np.median([parse_number(text) for text in marked]) < _UNIT_BOUNDARY
+    is_small &= max(plain, default=0) < 1000
     # With no unit and no plain number, 8,728 ms and 8.728 s come to the same.
     if not is_small or (unit is None and not (plain and np.median(plain) > _UNIT_BOUNDARY)):
         return column

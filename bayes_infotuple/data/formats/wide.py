@@ -25,7 +25,9 @@ class WideReader:
     ) -> None:
         self.coder, self.layout, self.verdicts, self.notes = coder, layout, verdicts, notes
         self.table, self.labels = coder.table, coder.labels
-        self.answer_is = layout.answer_is or options.answer_is
+        self.answer_is = (
+            self.table.source.known.get("answer_is") or options.answer_is or layout.answer_is
+        )
         self.parts = {p: [self.table.columns[i] for i in at] for p, at in layout.parts.items()}
         self.nothing = Cells.none(len(self.table))
 
@@ -89,13 +91,14 @@ class WideReader:
     def _winner_and_loser(self) -> Trials:
         head, winner, loser = (self._cells(part) for part in ("head", "winner", "loser"))
         is_missing = self.parts["winner"][0].map(lambda t: t.strip().casefold() in MISSING, bool)
-        self.verdicts.no_answer(is_missing & (winner.codes == loser.codes)[:, 0])
+        is_query = (head.filled & ~head.among(winner) & (winner.codes == loser.codes))[:, 0]
+        self.verdicts.no_answer(is_missing & is_query)
         return Trials(head, winner, loser, self.nothing, np.full(len(self.table), RANK))
 
     def _ranks(self) -> Trials:
         parts = ("head", "ranked", "selected", "unranked", "odd", "alike", "choices")
         head, ranked, picked, others, odd, alike, offered = map(self._cells, parts)
-        if self.answer_is and offered.names:
+        if self.answer_is and self.answer_is != "label" and offered.names:
             ranked, picked = (
                 AnswerCodes(each, offered, self.labels).chosen(self.answer_is, self.verdicts)
                 for each in (ranked, picked)

@@ -27,8 +27,9 @@ def is_workbook(archive: zipfile.ZipFile) -> bool:
     )
 
 
-def check_extent(sheet: bytes, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one stray far cell could exhaust the memory."""
+def inspect_sheet(sheet: bytes, name: str) -> list[str]:
+    """Check a sheet's XML before it is loaded, and give the warnings that it calls for."""
+    # A sheet is loaded as a full rectangle, so one stray far cell could exhaust the memory.
     cells = re.finditer(rb'c r="([A-Z]{2,3})\d+"[^>/]*>', sheet)
     letters = max({cell[1] for cell in cells}, key=lambda each: (len(each), each), default=b"Z")
     width = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))
@@ -39,6 +40,8 @@ def check_extent(sheet: bytes, name: str) -> None:
             f"{name} has a sheet that reaches column {letters.decode()} and row {height:,}; "
             f"the limit is {MAX_SHEET_CELLS:,} cells"
         )
+    has_errors = b' t="e"' in sheet
+    return [f"{name} has cells with errors such as #N/A, which are read as empty"] * has_errors
 
 
 def sheet_sources(raw: bytes, name: str, options: Options) -> Iterator[Source]:
