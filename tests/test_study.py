@@ -215,7 +215,7 @@ def test_the_one_file_holds_every_answer(study, tmp_path):
 def test_threads_share_a_study(study):
     copies = [study, study, pickle.loads(pickle.dumps(study)), bi.Study.open(study.path)]
     with ThreadPoolExecutor(4) as pool:
-        asked = sum(pool.map(lambda copy: answer(copy, 10), copies), [])
+        asked = [query for some in pool.map(answer, copies, [10] * 4) for query in some]
     assert len(set(map(key, asked))) == len(study.rankings()) == 40
 
 

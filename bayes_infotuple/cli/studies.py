@@ -34,10 +34,9 @@ Refit = Annotated[bool, Option(help="Refit, so that queries are chosen actively.
 
 
 def _text_of(path: Path | None) -> str | None:
-    from bayes_infotuple._support.files import existing_file
-    from bayes_infotuple.data.csv_files import _decode
+    from bayes_infotuple.study.stimuli import read_text
 
-    return None if path is None else _decode(existing_file(path))
+    return None if path is None else read_text(path.expanduser())
 
 
 @app.command()

@@ -14,8 +14,9 @@ from xml.etree import ElementTree
 
 from PIL import Image
 
+from bayes_infotuple._support.files import existing_file
 from bayes_infotuple._support.progress import tracked
-from bayes_infotuple.data.csv_files import _decode
+from bayes_infotuple.data.csv_files import decode, read_bytes
 from bayes_infotuple.data.labels import MAX_ITEMS, item_labels, natural_order, tidy, unguard_formula
 
 MAX_STIMULUS_BYTES = 50 * 2**20
@@ -59,8 +60,12 @@ def find_stimuli(source: Any, progressbar: bool) -> list[Stimulus]:
     return [Stimulus(label) for label in item_labels(entries)]
 
 
+def read_text(path: Path) -> str:
+    return decode(read_bytes(existing_file(path)), str(path))
+
+
 def _listed_labels(path: Path) -> list[str]:
-    text = _decode(path)
+    text = read_text(path)
     if path.suffix.casefold() != ".csv":
         return [tidy(line) for line in text.splitlines() if line.strip()]
     try:
