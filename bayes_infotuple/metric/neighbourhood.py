@@ -69,6 +69,9 @@ def draw_neighbourhood(
 
 def _directions(offsets: Floats) -> Floats:
     """Unit vectors in the plane that keeps most of the offsets."""
+    # In many dimensions all neighbours lie to one side; centring fans them out.
+    if offsets.shape[1] > 2:
+        offsets = offsets - offsets.mean(axis=0)
     left, spreads, _ = np.linalg.svd(offsets, full_matrices=False)
     flat = np.zeros((len(offsets), 2))
     flat[:, : len(spreads[:2])] = left[:, :2] * spreads[:2]

@@ -65,21 +65,24 @@ class Objective:
     def inferred(self, factor: Floats, queries: Ints) -> Iterator[Inferred]:
         """Districts under W = F F', a block of queries at a time, each query left out."""
         n_points = len(self.points)
-        # With rows (z, |z|^2), one product gives |z_j|^2 - 2 z_i.z_j. That omits |z_i|^2 from
+        # With columns (z, |z|^2), one product gives |z_j|^2 - 2 z_i.z_j. That omits |z_i|^2 from
         # every distance of query i, which changes neither its districts nor their leads.
-        lifted = np.empty((n_points, factor.shape[-1] + 1))
+        lifted = np.empty((factor.shape[-1] + 1, n_points))
         starts = np.searchsorted(self.labels, np.arange(len(self.loss_matrix) + 1))
 
         def lift(start: int) -> None:
             rows = slice(start, start + _BLOCK_POINTS)
-            mapped = self.points[rows] * factor if factor.ndim == 1 else self.points[rows] @ factor
-            lifted[rows, :-1] = mapped
-            lifted[rows, -1] = np.einsum("ij,ij->i", mapped, mapped)
+            mapped = lifted[:-1, rows]
+            if factor.ndim == 1:
+                np.multiply(factor[:, None], self.points[rows].T, out=mapped)
+            else:
+                np.matmul(factor.T, self.points[rows].T, out=mapped)
+            lifted[-1, rows] = np.einsum("ij,ij->j", mapped, mapped)
 
         def solve(block: Ints) -> Inferred:
-            probes = -2 * lifted[block]
+            probes = -2 * lifted[:, block].T
             probes[:, -1] = 1
-            distances = probes @ lifted.T
+            distances = probes @ lifted
             distances[np.arange(len(block)), block] = np.inf
             losses = self.loss_matrix[self.labels[block]]
             return Inferred(block, losses, *infer(distances, starts, losses, self.k))

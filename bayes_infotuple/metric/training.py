@@ -11,7 +11,7 @@ from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.metric.objective import Objective, project
 
 _LEAST_STEPS = 160
-_LEAST_EPOCHS = 10
+_LEAST_EPOCHS = 6
 # A full W starts from a diagonal one. Those steps are cheap, and they silence useless columns
 # before the off-diagonal entries can fit their noise.
 _DIAGONAL_SHARE = 0.25
