@@ -8,10 +8,12 @@ BIN := $(VENV)/bin
 demo: $(VENV)/.base
 	$(BIN)/bayes-infotuple demo
 
+# The browser tests skip unless Chromium is on the PATH, or named by BAYES_INFOTUPLE_BROWSER.
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -m "not notebooks"
 
-# Runs the notebooks at reduced size, and leaves their committed outputs alone.
+# Runs the notebooks at reduced size, and leaves their committed outputs alone. It also drives the
+# widget in JupyterLab.
 notebooks: $(VENV)/.test
 	$(BIN)/python -m pytest -m notebooks
 

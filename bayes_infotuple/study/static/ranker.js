@@ -106,14 +106,15 @@ export class Ranker {
   }
 
   question({ query, question, undo, skip }, loading) {
-    const head = element("div", "ranker-head", this.content(query.head, "The reference", loading));
-    if (query.head.kind === "audio") head.replaceChildren(this.player(query.head, "reference", loading));
+    const draw = query.head.kind === "audio" ? this.player : this.content;
+    const reference = draw.call(this, query.head, "reference", loading);
+    const head = element("div", `ranker-head ranker-of-${query.head.kind}`, reference);
     this.options = [];
     const cards = query.body.map((item, place) => this.card(item, place, loading));
     const body = element("div", "ranker-body", ...cards);
     const columns = cards.length <= 5 ? cards.length : Math.min(5, Math.ceil(cards.length / 2));
-    body.style.setProperty("--columns", columns);
-    body.style.setProperty("--narrow-columns", cards.length === 2 || cards.length === 4 ? 2 : 3);
+    this.stage.style.setProperty("--columns", columns);
+    this.stage.style.setProperty("--narrow-columns", cards.length === 2 || cards.length === 4 ? 2 : 3);
     body.classList.toggle("ranker-list", query.body.some((item) => item.text?.length > LONG_LABEL));
     body.classList.toggle("ranker-words", query.body.every((item) => item.kind === "text"));
 
@@ -143,7 +144,7 @@ export class Ranker {
     const option = button("ranker-option", () => this.toggle(place), badge, content, key);
     this.options.push(option);
     const player = item.kind === "audio" ? [this.player(item, `option ${place + 1}`, loading)] : [];
-    return element("div", "ranker-card", option, ...player);
+    return element("div", `ranker-card ranker-of-${item.kind}`, option, ...player);
   }
 
   content(item, name, loading) {
@@ -251,14 +252,16 @@ export class Ranker {
     // By the key's place too, since some layouts need Shift for a digit.
     const digit = Number(/^[1-9]$/.test(event.key) ? event.key : event.code?.match(/^Digit([1-9])$/)?.[1]);
     const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+    const isOnControl = event.target.matches(".ranker-button, .ranker-play");
     const focused = this.options.indexOf(event.target);
     if (digit <= this.options.length) {
+      this.root.focus({ preventScroll: true });
       if (!event.repeat) this.toggle(digit - 1);
     } else if (event.key === "Backspace") {
       if (this.picks.length) this.toggle(this.picks.at(-1));
     } else if (step) {
       this.options.at((focused < 0 ? Math.min(step, 0) : focused + step) % this.options.length).focus();
-    } else if (event.key === "Enter" && this.isComplete && !event.target.matches(".ranker-button")) {
+    } else if (event.key === "Enter" && this.isComplete && !isOnControl) {
       this.submit();
     } else {
       return;
