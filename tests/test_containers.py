@@ -63,6 +63,7 @@ def test_tables_without_answers_are_passed_over_aloud(tmp_path):
     [
         (as_workbook(only=[HEADER, ["a", datetime.date(2020, 1, 2), "c"]]), "stored as dates"),
         (as_workbook(only=[[*HEADER, "rank_3"], [*FIRST, "#REF!"]]), "read as empty"),
+        ("head,winner,loser\n" + "a.png,1,2\n" * 10, "one seems to be indices"),
         ("head,rank_1,rank_2\na,b,#N/A\n", "a spreadsheet's error"),
         ("head,rank_1,rank_2,rank_3\na,b,c,NA\n", "if it marks an empty cell"),
         ("head,rank_1,rank_2\na,b=c,d\na,b,c\n", "if it marks a tie"),

@@ -255,6 +255,7 @@ def test_times_become_seconds(tmp_path, column, cells, seconds):
         ("query,head,item,rank\n1,a,b,0\n1,a,c,1\n", "line 2, .*count from 1"),
         ("query,head,item,rank\n1,a,b,1\n1,d,c,2\n", "line 3, .*the head differs"),
         ("query,head,item,rank\n1,a,b,1\n,a,c,2\n", "line 3, .*must name its query"),
+        ("head,winner,loser,rater\na,b,c,r1\na,b,r1\n", "line 3, .*'r1' may be in the wrong"),
         ("head,rank_1,tied_1\na,b,c\n", "ties are not modelled"),
         ("head,selected_1,selected_2\na,b,c\n", "every item was picked"),
         ("head,rank_1,selected_1,unranked_1\na,b,c,d\n", "both ranked and selected"),

@@ -1,9 +1,10 @@
 import re
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from synthetic import random_answers
 
@@ -191,3 +192,28 @@ def test_fetching_offline_explains_itself(tmp_path, monkeypatch):
     monkeypatch.setattr("pooch.retrieve", offline)
     with pytest.raises(OSError, match=r"is missing, and https://.*set BAYES_INFOTUPLE_DATA"):
         bi.datasets.fetch_animals()
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(
+    st.lists(
+        st.lists(
+            st.sampled_from(["a", "b", " c", "'=d", '"e,f"', '"g""h"', 'i"', '"j\nk"', ' "l"', ""]),
+            min_size=4,
+            max_size=4,
+        ).map(",".join)
+        | st.sampled_from(["", "a,b,c", "a,b,c,d", "b,c,a,", "é,b,c,d"]),
+        min_size=1,
+        max_size=4,
+    ),
+    st.sampled_from(["\n", "\r\n"]),
+)
+@settings(max_examples=150)
+def test_the_fast_parser_agrees_with_the_general_one(tmp_path_factory, rows, newline):
+    text = newline.join(["Título", "head,rank_1,rank_2,rank_3", "x,y,z,", *rows, ""])
+    fast = read(tmp_path_factory.getbasetemp(), text, drop_bad_rows=True)
+    with mock.patch("bayes_infotuple.data.formats.tables._load_regular", return_value=None):
+        general = read(tmp_path_factory.getbasetemp(), text, drop_bad_rows=True)
+    assert fast == general
+    assert fast.reading.dropped.equals(general.reading.dropped)
+    assert fast.reading.set_aside == general.reading.set_aside

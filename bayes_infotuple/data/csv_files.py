@@ -5,7 +5,8 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
-from itertools import chain, islice
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import pandas as pd
@@ -35,14 +36,32 @@ def read_rows(path: PathLike, is_header: Callable[[list[str]], bool]) -> Numbere
 
 def text_rows(text: str, name: str, is_header: Callable[[list[str]], bool]) -> NumberedRows:
     """As `read_rows`, for text that is already decoded."""
-    # A StringIO would take four bytes a character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
-    for skipped, line in enumerate(islice(lines, MAX_TITLE_LINES)):
+    table = find_table(text, name, is_header)
+    return table.rows() if table else iter(())
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """A file's text from its header on, as UTF-8."""
+
+    name: str
+    content: bytes
+    delimiter: str
+    header_line: int
+
+    def rows(self) -> NumberedRows:
+        return _parse(_lines(self.content), self.delimiter, self.header_line - 1, self.name)
+
+
+def find_table(text: str, name: str, is_header: Callable[[list[str]], bool]) -> Delimited | None:
+    content, start = text.encode(), 0
+    for number, line in enumerate(islice(_lines(content), MAX_TITLE_LINES), start=1):
         for delimiter in sorted(_DELIMITERS, key=line.count, reverse=True):
             cells = [cell.strip().strip('"') for cell in line.split(delimiter, MAX_COLUMNS)]
             if len(cells) > 1 and is_header(cells):
-                return _parse(chain([line], lines), delimiter, skipped, name)
-    return iter(())
+                return Delimited(name, content[start:], delimiter, number)
+        start += len(line.encode())
+    return None
 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
@@ -52,6 +71,11 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     with replacing(path) as temporary:
         # Excel reads anything but ASCII correctly only after a byte-order mark.
         temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
+
+
+def _lines(content: bytes) -> Iterator[str]:
+    # A StringIO would take four bytes a character.
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8", newline="")
 
 
 def _parse(lines: Iterator[str], delimiter: str, skipped: int, name: str) -> NumberedRows:

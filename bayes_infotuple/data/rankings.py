@@ -171,7 +171,8 @@ class Rankings(ArrayConversions):
             return part.get(name, np.full(len(part["heads"]), _COLUMNS[name]))
 
         names = parts[0].keys() | parts[1].keys()
-        return Rankings(items, **{n: np.concatenate([column(p, n) for p in parts]) for n in names})
+        joined: dict[str, Any] = {n: np.concatenate([column(p, n) for p in parts]) for n in names}
+        return Rankings(items, **joined)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rankings):

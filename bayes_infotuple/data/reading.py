@@ -106,7 +106,7 @@ def _sources(source: Any, options: Options) -> Iterator[Source]:
         source = [source]
     elif isinstance(source, Iterator) and not hasattr(source, "read"):
         source = sorted(found, key=str) if _are_paths(found := list(source)) else found
-    if not isinstance(source, list | tuple | np.ndarray):
+    if not isinstance(source, list | tuple | np.ndarray) or getattr(source, "ndim", 1) == 0:
         raise TypeError(
             "source must be a path, a list of paths, a DataFrame or an array, "
             f"not {type(source).__name__}"

@@ -67,7 +67,7 @@ class Collector:
         table, other_rows = trial_rows(source, header, layout, self.options)
         self.other_rows += other_rows
         self.parts.append(self._read(table, layout))
-        source.rows = iter(())
+        source.rows, source.text = iter(()), None  # Free the file's content.
 
     def rankings(self) -> Rankings:
         if not self.parts:

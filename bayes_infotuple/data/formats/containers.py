@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from bayes_infotuple.data.csv_files import MAX_COLUMNS, decode, read_bytes, text_rows
+from bayes_infotuple.data.csv_files import MAX_COLUMNS, decode, find_table, read_bytes, text_rows
 from bayes_infotuple.data.formats import workbooks
 from bayes_infotuple.data.formats.arrays import array_source
 from bayes_infotuple.data.formats.json_files import json_source, looks_like_json
@@ -117,7 +117,7 @@ class _Opener:
 
     def _has_header(self, raw: bytes) -> bool:
         start = raw[: 2**16].decode(errors="replace").replace("\0", "")
-        return any(text_rows(start, "", lambda cells: is_header(cells, self.options)))
+        return bool(find_table(start, "", lambda cells: is_header(cells, self.options)))
 
     def _plain(self, raw: bytes, name: str) -> Source:
         options = self.options
@@ -132,12 +132,14 @@ class _Opener:
             return json_source(text, name, options)
         if options.format:
             return _headless(text, name, options)
-        rows = text_rows(text, name, lambda cells: is_header(cells, options))
-        _, header = next(rows, (0, None))
-        header = header or _likeliest_header(text)
+        table = find_table(text, name, lambda cells: is_header(cells, options))
+        if table is None:
+            return Source(name, _likeliest_header(text))
+        rows = table.rows()
+        _, header = next(rows)
         if len(header) > MAX_COLUMNS:
             raise ValueError(f"{name} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}")
-        return Source(name, header, rows, unit="line", guarded=True, untyped=True)
+        return Source(name, header, rows, table, unit="line", guarded=True, untyped=True)
 
 
 def _is_clutter(info: zipfile.ZipInfo) -> bool:

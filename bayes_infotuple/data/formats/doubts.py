@@ -11,6 +11,7 @@ from bayes_infotuple.data.formats.tables import MISSING
 from bayes_infotuple.data.formats.trials import TIES
 from bayes_infotuple.data.rankings import Rankings
 
+_FEW = 10
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)")
 
 
@@ -35,6 +36,10 @@ def doubts_about_labels(data: Rankings, dates: set[str]) -> Iterator[str]:
     for index, label in enumerate(data.items):
         if required is not None and label.casefold() in MISSING and index not in required:
             yield f"{label!r} is read as an item; if it marks an empty cell, leave the cell empty"
+    is_number = np.array([label.isdecimal() for label in data.items])
+    in_heads, in_bodies = is_number[data.heads], is_number[data.bodies[:, :2]]
+    if len(data) >= _FEW and (in_heads == in_heads[0]).all() and (in_bodies != in_heads[0]).all():
+        yield "the heads and the bodies share no item; one seems to be indices and the other labels"
     known = set(data.items)
     parts = {label: re.split(r"\s*[=|]\s*", label) for label in data.items}
     if found := [label for label, each in parts.items() if len(each) > 1 and known >= set(each)]:

@@ -1,6 +1,7 @@
 """Files that give each item twice, as an index and as a label."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from html import unescape
 
@@ -21,7 +22,7 @@ def cross_check(
     numbers = Vocabulary()
 
     def code(text: str) -> int:
-        text = whole_numeral(text.strip())
+        text = whole_numeral(unicodedata.normalize("NFKC", text).strip())
         return PAD if text.casefold() in MISSING else numbers.code(text)
 
     codes = np.column_stack([column.map(code, np.int32) for column in columns])

@@ -45,7 +45,7 @@ def _repeated_headers(table: Table, used: list[int]) -> Mask:
     keys = [column_key(column.name) for column in columns]
     probe = min(columns, key=lambda column: len(column.texts))
     found = np.zeros(len(table), bool)
-    for row in np.flatnonzero(probe.map(lambda text: column_key(text) in keys, bool)):
+    for row in np.flatnonzero(probe.map(lambda text: column_key(text) in keys, bool)).tolist():
         cells = [column_key(column[row]) for column in columns]
         found[row] = cells == keys
         if not found[row] and sorted(cells) == sorted(keys):

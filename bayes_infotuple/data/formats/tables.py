@@ -10,9 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
+from pyarrow import csv as arrow_csv
 
 from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple.data.csv_files import Delimited
 from bayes_infotuple.data.labels import as_label
 
 Mask = NDArray[np.bool_]
@@ -31,6 +34,8 @@ class Source:
     name: str
     header: list[str] = field(default_factory=list)
     rows: Rows | pd.DataFrame = field(default_factory=lambda: iter(()))
+    # The same rows as text, which may allow a faster read.
+    text: Delimited | None = None
     unit: str = "row"
     short_name: str = ""
     # See `Vocabulary.code`.
@@ -110,12 +115,49 @@ def load(source: Source, wanted: Sequence[int]) -> Table:
         columns = {i: _typed_column(source.header[i], frame.iloc[:, i]) for i in wanted}
         widths = np.full(len(frame), len(source.header))
         return Table(source, columns, frame.index.to_numpy(), widths)
+    table = _load_regular(source, source.text, wanted) if source.text else None
+    return _load_rows(source, source.rows, wanted) if table is None else table
+
+
+def _load_regular(source: Source, text: Delimited, wanted: Sequence[int]) -> Table | None:
+    """Arrow's faster parser, if every line is one full row; otherwise it loses line numbers."""
+    content, names = text.content.rstrip(b"\r\n"), [str(i) for i in range(len(source.header))]
+    n_rows = content.count(b"\n")
+    # Arrow does not skip a space before an opening quotation mark.
+    if b' "' in content or content.count(b"\r") != content.count(b"\r\n"):
+        return None
+    kept = [names[index] for index in wanted]
+    try:
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False),
+            arrow_csv.ParseOptions(delimiter=text.delimiter, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(kept, pa.string()), include_columns=kept
+            ),
+        )[1:]
+    except pa.ArrowInvalid:
+        return None
+    if not n_rows or len(parsed) != n_rows:
+        return None
+    columns, is_filled = {}, np.zeros(n_rows, bool)
+    for index, cells in zip(wanted, parsed.columns, strict=True):
+        coded = cells.combine_chunks().dictionary_encode()
+        texts = [cell.lstrip(" ") for cell in coded.dictionary.to_pylist()]
+        columns[index] = Column(source.header[index].strip(), coded.indices.to_numpy(), texts)
+        if not is_filled.all():
+            is_filled |= columns[index].filled()
+    lines, widths = np.arange(n_rows) + text.header_line + 1, np.full(n_rows, len(names))
+    return Table(source, columns, lines, widths) if is_filled.all() else None
+
+
+def _load_rows(source: Source, rows: Rows, wanted: Sequence[int]) -> Table:
     width = len(source.header)
     lookups: dict[int, Any] = {index: defaultdict() for index in wanted}
     for lookup in lookups.values():
         lookup.default_factory = lookup.__len__
     parts: dict[Any, list[Any]] = defaultdict(lambda: [np.empty(0, np.int32)])
-    while chunk := list(islice(source.rows, _ROWS_AT_ONCE)):
+    while chunk := list(islice(rows, _ROWS_AT_ONCE)):
         if not (chunk := [row for row in chunk if "".join(row[1]).strip()]):
             continue
         places, records = zip(*chunk, strict=True)

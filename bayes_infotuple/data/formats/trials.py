@@ -89,7 +89,7 @@ def settle(
     )
     # To rank all but one item is to rank them all. Our own table says which it means.
     is_whole = (trials.tasks == RANK) & (sizes == n_chosen + 1) & ~(is_own & (others.counts > 0))
-    heads, bodies = head.codes.max(axis=1), to_width(body.packed(), max(2, sizes.max(initial=0)))
+    heads, bodies = head.codes.max(axis=1), to_width(body.packed(), int(sizes.max(initial=2)))
     columns = {"heads": heads, "bodies": bodies, "n_ranked": n_chosen + is_whole}
     columns["tasks"] = trials.tasks
     if offered.names:

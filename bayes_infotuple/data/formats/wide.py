@@ -93,6 +93,7 @@ class WideReader:
         is_missing = self.parts["winner"][0].map(lambda t: t.strip().casefold() in MISSING, bool)
         is_query = (head.filled & ~head.among(winner) & (winner.codes == loser.codes))[:, 0]
         self.verdicts.no_answer(is_missing & is_query)
+        self._doubt_short_rows(head + winner + loser)
         return Trials(head, winner, loser, self.nothing, np.full(len(self.table), RANK))
 
     def _ranks(self) -> Trials:
@@ -128,11 +129,15 @@ class WideReader:
     def _doubt_short_rows(self, items: Cells) -> None:
         """In a row with too few commas, a rater or a time may have slid into an item's column."""
         header, parts = self.table.source.header, self.layout.parts
-        last = max(max(parts.get(part, [0])) for part in ("ranked", "selected", "unranked"))
+        last = max(
+            max(parts.get(part, [0])) for part in ("ranked", "selected", "unranked", "loser")
+        )
         is_short = self.table.widths < len(header)
         if not (is_short.any() and "".join(header[last + 1 :]).strip()):
             return
-        doubtful = is_short[:, None] & items.filled & (items.filled.cumsum(axis=1) > 3)
+        # Where no row is full, the later columns are just unused, and a triplet is as it seems.
+        n_sure = 3 if is_short.all() else 2
+        doubtful = is_short[:, None] & items.filled & (items.filled.cumsum(axis=1) > n_sure)
         trusted = np.append(items.codes[~doubtful], PAD)
         self.verdicts.bad_cells(
             items,
