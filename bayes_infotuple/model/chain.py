@@ -2,67 +2,101 @@
 
 An order weighs the product of w_ij = s_i / (s_i + s_j) over its adjacent items. The normaliser sums
 that over all Hamiltonian paths, which dynamic programming over subsets does in O(2^m m^2).
-Arrays end in an axis of ``LANES`` independent problems, so that the inner loops vectorise.
+Tables hold ``LANES`` independent problems side by side. Row ``i * m + j`` of a table of links is
+for i -> j, and row ``subset * m + j`` of a table of paths is for the paths that end at j.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.answer_index import body_size, is_permutation
-from bayes_infotuple.model.compiled import LANES, add_product, exp, kernel, log
+from bayes_infotuple.model.compiled import exp, kernel, log
+from bayes_infotuple.model.lanes import LANES, add_product, load, new_table, store, zeros
 
 MAX_CHAIN_TUPLE_SIZE = 12
 _TINY = 1e-250
 
 
+class Paths(NamedTuple):
+    """Room to sum over the paths through bodies of one size."""
+
+    size: int
+    # A row per proper subset, smallest first, which keeps the loops' lengths predictable: its
+    # members, the other items, its size and its bits.
+    subsets: Ints
+    log_scores: Floats  # (position, lane), for the caller to fill
+    links: Floats
+    sums: Floats
+
+
 @kernel
-def link_weights(log_scores: Floats, weights: Floats) -> None:
-    """Fill ``weights[i, j, lane]`` with w_ij, from ``log_scores[i, lane]``."""
-    size, lanes = log_scores.shape
+def new_paths(size: int) -> Paths:
+    subsets, row = np.empty(((1 << size) - 2, size + 2), np.int64), 0
+    for count in range(1, size):
+        bits = (1 << count) - 1
+        while bits < 1 << size:
+            inside, outside = 0, count
+            for i in range(size):
+                is_member = bits >> i & 1
+                subsets[row, inside if is_member else outside] = i
+                inside, outside = inside + is_member, outside + 1 - is_member
+            subsets[row, size], subsets[row, size + 1] = count, bits
+            row += 1
+            # The next larger number with as many bits set (Gosper's hack).
+            lowest = bits & -bits
+            bits = ((bits + lowest ^ bits) >> 2) // lowest | bits + lowest
+    scores = np.zeros((size, LANES))
+    return Paths(size, subsets, scores, new_table(size * size), new_table(size << size))
+
+
+@kernel
+def sum_paths(paths: Paths) -> None:
+    """From the log scores, fill the links' weights and the weight of all paths through a subset."""
+    size, subsets, log_scores, links, sums = paths
     for i in range(size):
-        for j in range(size):
-            for lane in range(lanes):
-                weights[i, j, lane] = 1.0 / (1.0 + exp(log_scores[j, lane] - log_scores[i, lane]))
+        links[i * size + i].fill(0.0)
+        sums[(1 << i) * size + i].fill(1.0)
+        for j in range(i):
+            for lane in range(log_scores.shape[1]):
+                links[j * size + i, lane] = exp(log_scores[j, lane] - log_scores[i, lane])
+            for lane in range(log_scores.shape[1]):
+                weight = 1.0 / (1.0 + links[j * size + i, lane])
+                links[i * size + j, lane] = weight
+                links[j * size + i, lane] *= weight
+    for row in range(len(subsets)):
+        count, bits = subsets[row, size], subsets[row, size + 1]
+        for outside in range(count, size):
+            j, total = subsets[row, np.uintp(outside)], zeros()
+            for inside in range(count):
+                i = subsets[row, inside]
+                total = add_product(total, load(sums, bits * size + i), load(links, i * size + j))
+            store(sums, (bits | 1 << j) * size + j, total)
 
 
 @kernel
-def path_sums(weights: Floats, sums: Floats) -> None:
-    """Fill ``sums[subset, j, lane]``: the weight of all paths through ``subset`` that end at j."""
-    size = len(weights)
-    sums.reshape(-1).fill(0.0)
-    for j in range(size):
-        sums[1 << j, j].fill(1.0)
-    for subset in range(1, 1 << size):
-        for j in range(size):
-            if not subset >> j & 1:
-                for i in range(size):
-                    if subset >> i & 1:
-                        add_product(sums, (subset | 1 << j, j), sums, (subset, i), weights, (i, j))
-
-
-@kernel
-def normaliser(sums: Floats, lane: int) -> float:
+def normaliser(paths: Paths, lane: int) -> float:
     """Never below 2^-(m - 1), the least that the sorted order can weigh, so it cannot underflow."""
     total = 0.0
-    for last in range(sums.shape[1]):
-        total += sums[-1, last, lane]
+    for row in range(len(paths.sums) - paths.size, len(paths.sums)):
+        total += paths.sums[row, lane]
     return total
 
 
 @kernel
-def draw_path(weights: Floats, sums: Floats, lane: int, uniforms: Floats, order: Ints) -> None:
+def draw_path(paths: Paths, lane: int, uniforms: Floats, order: Ints) -> None:
     """Fill ``order`` with one exact draw, from its last item to its first."""
-    size = weights.shape[0]
+    size = paths.size
     subset = (1 << size) - 1
     cumulative = np.empty(size)
     for place in range(size - 1, -1, -1):
         total = 0.0
         for i in range(size):
             if subset >> i & 1:
-                link = weights[i, order[place + 1], lane] if place < size - 1 else 1.0
-                total += sums[subset, i, lane] * link
+                link = paths.links[i * size + order[place + 1], lane] if place < size - 1 else 1.0
+                total += paths.sums[subset * size + i, lane] * link
             cumulative[i] = total
         for i in range(size):
             if subset >> i & 1:
@@ -73,13 +107,12 @@ def draw_path(weights: Floats, sums: Floats, lane: int, uniforms: Floats, order:
 
 
 @kernel
-def _fill_lanes(log_scores: Floats, slots: Ints, rows: Ints, weights: Floats) -> None:
-    """Give each lane the link weights of one of ``rows``; spare lanes get equal scores."""
-    block = np.zeros(weights.shape[1:])
+def _sum_paths_of(rows: Ints, log_scores: Floats, slots: Ints, paths: Paths) -> None:
+    """Give each lane one of ``rows``; spare lanes keep what they had."""
     for lane in range(len(rows)):
-        for position in range(len(block)):
-            block[position, lane] = log_scores[slots[rows[lane], position]]
-    link_weights(block, weights)
+        for position in range(paths.size):
+            paths.log_scores[position, lane] = log_scores[slots[rows[lane], position]]
+    sum_paths(paths)
 
 
 @kernel
@@ -93,25 +126,26 @@ def _rows_of_size(slots: Ints, size: int, leaders: Ints) -> Ints:
 
 
 @kernel
-def _link_slopes(weights: Floats, sums: Floats, onward: Floats) -> Floats:
-    """d normaliser / d w_ij, by running `path_sums` backwards.
+def _link_slopes(paths: Paths, onward: Floats, slopes: Floats) -> None:
+    """Fill ``slopes`` with d normaliser / d w_ij, by running `sum_paths` backwards.
 
-    ``onward[subset, i]`` becomes the weight of all ways to finish a path that covers ``subset``
-    and stands at i.
+    ``onward`` gets the weight of all ways to finish a path that covers a subset and stands at i.
     """
-    size = len(weights)
-    slopes = np.zeros(weights.shape)
-    onward.reshape(-1).fill(0.0)
-    onward[-1].fill(1.0)
-    for subset in range((1 << size) - 2, 0, -1):
-        for j in range(size):
-            if not subset >> j & 1:
-                grown = (subset | 1 << j, j)
-                for i in range(size):
-                    if subset >> i & 1:
-                        add_product(onward, (subset, i), weights, (i, j), onward, grown)
-                        add_product(slopes, (i, j), sums, (subset, i), onward, grown)
-    return slopes
+    size, subsets, _, links, sums = paths
+    slopes.reshape(-1).fill(0.0)
+    onward[-size:].fill(1.0)
+    for step in range(len(subsets)):
+        row = np.uintp(len(subsets) - 1 - step)
+        count, bits = subsets[row, size], subsets[row, size + 1]
+        for inside in range(count):
+            i, total = subsets[row, inside], zeros()
+            so_far = load(sums, bits * size + i)
+            for outside in range(count, size):
+                j = subsets[row, np.uintp(outside)]
+                link, rest = i * size + j, load(onward, (bits | 1 << j) * size + j)
+                total = add_product(total, rest, load(links, link))
+                store(slopes, link, add_product(load(slopes, link), so_far, rest))
+            store(onward, bits * size + i, total)
 
 
 @kernel
@@ -124,51 +158,56 @@ def chain_logp(
     subtracts the same for every link, times its probability, and is computed once per query.
     """
     n_answers, width = slots.shape
-    links, totals = np.empty((n_answers, width, width)), np.empty(n_answers)
-    expected = np.zeros((n_answers, width))
+    query_of, n_queries, sizes_seen = np.empty(n_answers, np.uintp), 0, 0
+    for row in range(n_answers):
+        if leaders[row] == row:
+            query_of[row] = n_queries
+            n_queries += 1
+            sizes_seen |= 1 << body_size(slots, row)
+    links, totals = np.empty((n_queries, width, width)), np.empty(n_queries)
+    expected = np.zeros((n_queries, width))
     for size in range(2, width + 1):
-        rows = _rows_of_size(slots, size, leaders)
-        if len(rows) == 0:
+        if not sizes_seen >> size & 1:
             continue
-        weights = np.empty((size, size, LANES))
-        sums, onward = np.empty((1 << size, size, LANES)), np.empty((1 << size, size, LANES))
+        rows, paths = _rows_of_size(slots, size, leaders), new_paths(size)
+        onward, by_link = new_table(size << size), new_table(size * size)
         for start in range(0, len(rows), LANES):
             block = rows[start : start + LANES]
-            _fill_lanes(log_scores, slots, block, weights)
-            path_sums(weights, sums)
-            by_link = _link_slopes(weights, sums, onward)
+            _sum_paths_of(block, log_scores, slots, paths)
+            _link_slopes(paths, onward, by_link)
             for lane in range(len(block)):
-                row = block[lane]
-                totals[row] = normaliser(sums, lane)
+                query = query_of[block[lane]]
+                totals[query] = normaliser(paths, lane)
+                scale = 1.0 / totals[query]
                 for i in range(size):
-                    for j in range(size):
-                        links[row, i, j] = weights[i, j, lane]
-                        probability = by_link[i, j, lane] * weights[i, j, lane] / totals[row]
-                        pull = probability * weights[j, i, lane]
-                        expected[row, i] += pull
-                        expected[row, j] -= pull
+                    for j in range(i):
+                        ij, ji = np.uintp(i * size + j), np.uintp(j * size + i)
+                        there, back = paths.links[ij, lane], paths.links[ji, lane]
+                        links[query, i, j], links[query, j, i] = there, back
+                        pull = (by_link[ij, lane] - by_link[ji, lane]) * there * back * scale
+                        expected[query, i] += pull
+                        expected[query, j] -= pull
 
     logp, slopes = np.empty(n_answers), np.zeros((n_answers, width))
     for row in range(n_answers):
-        size, leader = body_size(slots, row), leaders[row]
+        size, query = body_size(slots, row), query_of[leaders[row]]
         if not is_permutation(orders, row, size):
             logp[row] = -np.inf
             continue
-        for position in range(size):
-            slopes[row, position] = -expected[leader, position]
-        weight = 1.0
-        for place in range(size - 1):
-            i, j = orders[row, place], orders[row, place + 1]
-            weight *= links[leader, i, j]
-            slopes[row, i] += links[leader, j, i]
-            slopes[row, j] -= links[leader, j, i]
+        weight, arriving, i = 1.0, 0.0, np.uintp(orders[row, 0])
+        for place in range(1, size):
+            j = np.uintp(orders[row, np.uintp(place)])
+            weight *= links[query, i, j]
+            slopes[row, i] = links[query, j, i] - arriving - expected[query, i]
+            arriving, i = links[query, j, i], j
+        slopes[row, i] = -arriving - expected[query, i]
         if weight > _TINY:
-            logp[row] = log(weight / totals[leader])
+            logp[row] = log(weight / totals[query])
             continue
-        logp[row] = -math.log(totals[leader])
+        logp[row] = -math.log(totals[query])
         for place in range(size - 1):
-            i, j = orders[row, place], orders[row, place + 1]
-            logp[row] -= np.logaddexp(0.0, log_scores[slots[row, j]] - log_scores[slots[row, i]])
+            near, far = slots[row, orders[row, place]], slots[row, orders[row, place + 1]]
+            logp[row] -= np.logaddexp(0.0, log_scores[far] - log_scores[near])
     return logp, slopes
 
 
@@ -177,12 +216,10 @@ def chain_draws(log_scores: Floats, slots: Ints, uniforms: Floats) -> Ints:
     """One random order per row of ``slots``."""
     orders = np.full(slots.shape, PAD)
     for size in range(2, slots.shape[1] + 1):
-        rows = _rows_of_size(slots, size, np.arange(len(slots)))
-        weights, sums = np.empty((size, size, LANES)), np.empty((1 << size, size, LANES))
+        rows, paths = _rows_of_size(slots, size, np.arange(len(slots))), new_paths(size)
         for start in range(0, len(rows), LANES):
             block = rows[start : start + LANES]
-            _fill_lanes(log_scores, slots, block, weights)
-            path_sums(weights, sums)
+            _sum_paths_of(block, log_scores, slots, paths)
             for lane in range(len(block)):
-                draw_path(weights, sums, lane, uniforms[block[lane]], orders[block[lane]])
+                draw_path(paths, lane, uniforms[block[lane]], orders[block[lane]])
     return orders

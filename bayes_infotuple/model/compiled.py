@@ -10,17 +10,12 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils
 from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # exp() clips its argument here, so that a result and its reciprocal both stay finite.
 EXP_LIMIT = 700.0
-
-# How many independent problems `add_product` works on at once.
-LANES = 16
 
 _LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
@@ -82,32 +77,3 @@ def exp(x: float) -> float:
     for coefficient in _EXP_SERIES:
         series = series * remainder + coefficient
     return series * _float_of((_bits_of(rounded) - _ROUNDER_BITS + 1023) << 52)
-
-
-@intrinsic
-def add_product(
-    typing_context: Any, out: Any, at: Any, left: Any, left_at: Any, right: Any, right_at: Any
-) -> Any:
-    """``out[at] += left[left_at] * right[right_at]`` for C arrays of shape (_, _, LANES).
-
-    It is spelt out as vector instructions because Numba leaves a loop this short scalar.
-    """
-    if any(array.layout != "C" or array.ndim != 3 for array in (out, left, right)):
-        return None
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def lanes(which: int) -> Any:
-            kind = signature.args[2 * which]
-            array = context.make_array(kind)(context, builder, arguments[2 * which])
-            index = cgutils.unpack_tuple(builder, arguments[2 * which + 1])
-            first = cgutils.get_item_pointer(
-                context, builder, kind, array, [*index, index[0].type(0)]
-            )
-            return builder.bitcast(first, ir.VectorType(ir.DoubleType(), LANES).as_pointer())
-
-        total, a, b = (builder.load(lanes(which), align=8) for which in range(3))
-        product = builder.fmul(a, b, flags=["contract"])
-        builder.store(builder.fadd(total, product, flags=["contract"]), lanes(0), align=8)
-
-    index = numba.types.UniTuple(numba.int64, 2)
-    return numba.void(out, index, left, index, right, index), generate

@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike, NDArray
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, whole_number
 from bayes_infotuple._support.threads import threaded_map
-from bayes_infotuple.model.chain import draw_path, link_weights, normaliser, path_sums
-from bayes_infotuple.model.compiled import LANES, kernel, log
+from bayes_infotuple.model.chain import draw_path, new_paths, normaliser, sum_paths
+from bayes_infotuple.model.compiled import kernel, log
+from bayes_infotuple.model.lanes import LANES
 from bayes_infotuple.model.likelihood import checked_log_scores
 from bayes_infotuple.model.plackett_luce import draw_by_gumbel
 from bayes_infotuple.selection.orders import (
@@ -191,17 +192,15 @@ def _draw_chains(
 ) -> None:
     """Fill each draw's normaliser, and one order for each entry of the sorted ``sources``."""
     size, n_draws = len(body), log_scores.shape[1]
-    block, weights = np.zeros((size, LANES)), np.empty((size, size, LANES))
-    sums, sample = np.empty((1 << size, size, LANES)), 0
+    paths, sample = new_paths(size), 0
     for start in range(0, n_draws, LANES):
         lanes = min(LANES, n_draws - start)
         for i in range(size):
             for lane in range(lanes):
-                block[i, lane] = log_scores[body[i], start + lane]
-        link_weights(block, weights)
-        path_sums(weights, sums)
+                paths.log_scores[i, lane] = log_scores[body[i], start + lane]
+        sum_paths(paths)
         for lane in range(lanes):
-            normalisers[start + lane] = normaliser(sums, lane)
+            normalisers[start + lane] = normaliser(paths, lane)
             while sample < len(sources) and sources[sample] == start + lane:
-                draw_path(weights, sums, lane, uniforms[sample], orders[sample])
+                draw_path(paths, lane, uniforms[sample], orders[sample])
                 sample += 1
