@@ -9,6 +9,7 @@ from bayes_infotuple._support.checks import Seed
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.methods import fit_posterior
+from bayes_infotuple.model.features import with_featured_items
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.posterior import Posterior
 from bayes_infotuple.posterior.storage import read_fit
@@ -34,8 +35,23 @@ class EmbeddingModel(ModelSpec):
         How reliably nearer items are ranked first. The paper's model has 1.
     lapse : float or "learned"
         The probability that an answer is a guess.
+    raters : {"pooled", "reliability", "individual"}
+        All alike; or each with a sharpness and a lapse rate, partially pooled; or each also with
+        weights on the dimensions and offsets to the items. The last two always learn ``lapse``.
+    rater_offsets : bool
+        Whether ``"individual"`` has the offsets, of which there are raters x items x dim.
+    features : DataFrame or CSV file, optional
+        Numbers with a row per item, matched by label. Items then lie at features times a learned
+        matrix L, plus a shrunken residual. Rows that no answer shows are placed too.
+    scale_features : bool
+        Whether each feature matters equally a priori. Turn it off where all have one unit, as
+        pixels and a network's embeddings do.
+    metric : GerrymanderingMetric or matrix, optional
+        A fitted metric over the same features, on which the prior of L L' is centred.
+    metric_weight : float
+        The metric's share of that prior; the rest treats the features alike.
     priors : dict of str to Prior, optional
-        For ``"coordinates"``, ``"sharpness"`` and ``"lapse"``.
+        For any of the variables that printing the model shows with a ``~``.
 
     Examples
     --------
@@ -55,7 +71,7 @@ class EmbeddingModel(ModelSpec):
         import_arviz_quietly()
         from bayes_infotuple.model.build import build_model
 
-        return build_model(self, data)
+        return build_model(self, with_featured_items(self, data))
 
     def fit(
         self,
@@ -79,7 +95,8 @@ class EmbeddingModel(ModelSpec):
         progressbar : bool
         **options
             ``mcmc``: ``draws=1000, tune=500, chains=4, target_accept=0.8, max_treedepth=6,
-            n_starts=8``.
+            n_starts=8``. While R-hat or ESS falls short, the chains double in length up to
+            ``max_draws``: 8,000, or ``draws`` if you give that.
 
             ``gaussian``: ``sigma=None`` (the paper's), ``centre="map"`` (or ``"triplets"``, the
             mode for adjacent triplets; or probabilistic MDS: ``"mds"``, ``"mds-exact"``),
@@ -93,7 +110,9 @@ class EmbeddingModel(ModelSpec):
         Posterior
             Call its `~Posterior.diagnose` before you rely on it.
         """
-        return fit_posterior(self, data, method, options, random_seed, progressbar)
+        return fit_posterior(
+            self, with_featured_items(self, data), method, options, random_seed, progressbar
+        )
 
 
 def load(path: PathLike) -> Posterior:

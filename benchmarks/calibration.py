@@ -25,30 +25,31 @@ from bayes_infotuple.posterior.prior import answer_again, prior_draws
 N_ITEMS, N_ANSWERS, TUPLE_SIZE = 12, 60, 5
 RANK_DRAWS, RANK_BINS = 99, 10
 MODEL = bi.EmbeddingModel(dim=2)
+ITEMS = tuple(f"i{number:02}" for number in range(N_ITEMS))
 PAIRS = np.triu_indices(N_ITEMS, k=1)
 
 
 def simulate_answers(rater: str, seed: int) -> tuple[DistanceDraws, bi.Rankings]:
     rng = np.random.default_rng([seed, 1])
-    truth, items = prior_draws(MODEL, N_ITEMS, 1, rng), [f"i{n:02}" for n in range(N_ITEMS)]
+    truth = prior_draws(MODEL, ITEMS, 1, rng)
     tuples = np.array([rng.choice(N_ITEMS, TUPLE_SIZE, replace=False) for _ in range(N_ANSWERS)])
     if rater == "model":
-        return truth, answer_again(truth, bi.Rankings(items, tuples[:, 0], tuples[:, 1:]), rng)
-    layout = pd.DataFrame(truth.coordinates[..., 0], items)
+        return truth, answer_again(truth, bi.Rankings(ITEMS, tuples[:, 0], tuples[:, 1:]), rng)
+    layout = pd.DataFrame(truth.coordinates[..., 0], ITEMS)
     oracle = {
         "deterministic": bi.oracles.Deterministic(layout),
         "plackett-luce": bi.oracles.PlackettLuce(layout, random_seed=rng),
         "gaussian": bi.oracles.GaussianNoise(layout, random_seed=rng),
     }[rater]
-    ranked = [oracle(items[head], [items[i] for i in body]) for head, *body in tuples]
-    return truth, bi.Rankings(items, tuples[:, 0], [[items.index(x) for x in r] for r in ranked])
+    ranked = [oracle(ITEMS[head], [ITEMS[i] for i in body]) for head, *body in tuples]
+    return truth, bi.Rankings(ITEMS, tuples[:, 0], [[ITEMS.index(x) for x in r] for r in ranked])
 
 
 def one_data_set(rater: str, method: str, seed: int) -> dict[str, Any]:
     truth, data = simulate_answers(rater, seed)
     passed = np.nan
     if method == "prior":
-        draws = prior_draws(MODEL, N_ITEMS, 1000, np.random.default_rng([seed, 2]))
+        draws = prior_draws(MODEL, ITEMS, 1000, np.random.default_rng([seed, 2]))
     else:
         fit = MODEL.fit(data, method, random_seed=seed, progressbar=False)
         draws, passed = draws_of(fit), fit.diagnose().ok

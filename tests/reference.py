@@ -23,13 +23,19 @@ def order_logps(distances, likelihood, mu, sharpness, lapse=0.0):
 
 
 def answer_logps(data, coordinates, likelihood, mu, sharpness, lapse=0.0):
-    """A top-r answer sums over the full orders that begin with it."""
+    """A top-r answer or a pick sums over the full orders that begin with it."""
     results = []
-    for head, body, ranked in zip(data.heads, data.bodies, data.n_ranked, strict=True):
+    rows = zip(data.heads, data.bodies, data.n_ranked, data.tasks, strict=True)
+    for head, body, ranked, task in rows:
+        if task == "odd":
+            a, b, odd = coordinates[[head, body[0], body[1]]]
+            scores = (np.sum(np.square([a - b, a - odd, b - odd]), axis=1) + mu) ** -sharpness
+            results.append(np.log((1 - lapse) * scores[0] / scores.sum() + lapse / 3))
+            continue
         distances = np.linalg.norm(coordinates[body[body >= 0]] - coordinates[head], axis=1)
         logs = order_logps(distances, likelihood, mu, sharpness, lapse)
-        begins = tuple(range(ranked))
-        results.append(logsumexp([p for order, p in logs.items() if order[:ranked] == begins]))
+        spelt, begins = sorted if task == "select" else list, list(range(ranked))
+        results.append(logsumexp([p for o, p in logs.items() if spelt(o[:ranked]) == begins]))
     return np.array(results)
 
 

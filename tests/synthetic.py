@@ -1,5 +1,7 @@
 """Simulated answers for the tests."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import bayes_infotuple as bi
@@ -28,6 +30,18 @@ def model_answers(truth, count, size=5, sharpness=3.0, seed=0):
     noise = np.random.default_rng([seed, 1]).gumbel(size=squares.shape)
     order = np.argsort(sharpness * np.log(squares + 0.5) - noise, axis=1)
     return bi.Rankings(truth.index, queries.heads, np.take_along_axis(queries.bodies, order, 1))
+
+
+def rater_answers(layouts, count, size=4, sharpness=4.0):
+    """``count`` answers by each simulated rater, from their own layout, or at random for None."""
+    parts = []
+    for seed, (rater, layout) in enumerate(layouts.items()):
+        if layout is None:
+            answers = random_answers([size] * count, seed=seed)
+        else:
+            answers = model_answers(layout, count, size, sharpness, seed)
+        parts.append(replace(answers, raters=[rater] * count))
+    return sum(parts[1:], parts[0])
 
 
 def fit_from_draws(coordinates, data, sharpness=3.0, **settings):

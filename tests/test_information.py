@@ -60,7 +60,7 @@ def test_a_lapse_enters_both_estimators(likelihood):
     exact = reference.information(d, likelihood, 0.5, 4, lapse=0.3)
     scores, body = np.ascontiguousarray(-4 * np.log(d.T**2 + 0.5)), np.arange(4)[None]
     assert Estimator(likelihood, 4, lapse, rng)(scores, body) == pytest.approx([exact])
-    assert Estimator(likelihood, 4, lapse, rng, 40_000)(scores, body) == pytest.approx(
+    assert Estimator(likelihood, 4, lapse, rng, n_rankings=40_000)(scores, body) == pytest.approx(
         [exact], rel=0.02
     )
 

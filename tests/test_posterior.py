@@ -11,13 +11,17 @@ from synthetic import N_ITEMS, fit_from_draws, random_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
-from bayes_infotuple.posterior.alignment import align
+from bayes_infotuple.posterior.alignment import aligned_values
 
 
 def test_alignment_undoes_rigid_motions_and_keeps_distances():
     rng = np.random.default_rng(0)
     shapes = rng.normal(size=(9, 3)) + 0.01 * rng.normal(size=(40, 9, 3))
     moved = shapes @ ortho_group.rvs(3, 40, random_state=0) + rng.normal(size=(40, 1, 3))
+
+    def align(layouts):
+        return aligned_values({"coordinates": layouts[None]})["coordinates"][0]
+
     aligned = align(moved)
     assert aligned.std(axis=0).max() < 0.02
     np.testing.assert_allclose([pdist(x) for x in aligned], [pdist(x) for x in shapes])

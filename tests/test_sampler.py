@@ -13,7 +13,8 @@ import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
 from bayes_infotuple.inference.mcmc import dispersed_starts
 from bayes_infotuple.inference.point import Landscape, Modes, Optimum
-from bayes_infotuple.inference.sampler import ChainStart, sampler_for
+from bayes_infotuple.inference.sampler import sampler_for
+from bayes_infotuple.inference.variables import ChainStart
 from bayes_infotuple.inference.warm import WARM_OPTIONS, WarmChains
 from bayes_infotuple.posterior.posterior import draws_of
 

@@ -46,6 +46,18 @@ def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> fl
     return number
 
 
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def count_fields(options: Any, *names: str) -> None:
+    """Check that these fields of a frozen dataclass are counts, and store them as plain ints."""
+    for name in names:
+        object.__setattr__(options, name, whole_number(name, getattr(options, name), 1))
+
+
 def one_of(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise ValueError(f"{name} must be one of {name_some(choices, 12)}, not {value!r}")

@@ -2,17 +2,20 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import comb
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, whole_number
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import check_answers, draw_orders
+from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.posterior.prediction import pair_hits, pair_log_probabilities, pair_log_scores
 from bayes_infotuple.posterior.prior import prior_draws
+from bayes_infotuple.posterior.raters import by_rater
 from bayes_infotuple.posterior.tables import interval
 
 __all__ = ["posterior_predictive", "prior_predictive", "reliability"]
@@ -29,7 +32,8 @@ def posterior_predictive(
     """At each rank, how often the nearest remaining item was chosen: by raters and by the model.
 
     Each draw judges "nearest" by its own distances, for the real answers and for answers that it
-    simulates to the same queries. ``data`` defaults to the fitted answers.
+    simulates to the same queries. The items of an unordered pick count as chosen nearest first,
+    and an odd one out as a choice of the nearest pair. ``data`` defaults to the fitted answers.
 
     Returns
     -------
@@ -58,8 +62,8 @@ def prior_predictive(
     The table is that of `posterior_predictive` without ``observed`` and ``p_value``. A sound prior
     spans the range from near chance to nearly perfect.
     """
-    rng, n_items = generator(random_seed), len(require_rankings("data", data).items)
-    draws = prior_draws(model, n_items, whole_number("n_draws", n_draws, 2), rng)
+    rng, raters = generator(random_seed), modelled_raters(model, require_rankings("data", data))
+    draws = prior_draws(model, data.items, whole_number("n_draws", n_draws, 2), rng, raters)
     return _replicate(draws, data, prob, rng)[0]
 
 
@@ -104,25 +108,35 @@ def _replicate(
     is_choice = ranks < index.n_choices[:, None]
     counts = is_choice.sum(axis=0)
 
-    def nearest_share(scores: Floats, orders: Ints) -> Floats:
-        slots = np.take_along_axis(index.slots, orders, axis=1)
-        ranked = np.where(orders == PAD, -np.inf, scores[slots])
-        best_left = np.maximum.accumulate(ranked[:, ::-1], axis=1)[:, ::-1]
-        return ((ranked == best_left)[:, ranks] & is_choice).sum(axis=0) / counts
-
-    observed, simulated = np.empty((2, len(ranks), draws.n_draws))
-    for draw in range(draws.n_draws):
-        scores = pair_log_scores(draws.take(np.array([draw])), index)[0]
-        orders = draw_orders(scores, index, draws.likelihood, draws.lapse[draw], rng)
-        observed[:, draw] = nearest_share(scores, index.orders)
-        simulated[:, draw] = nearest_share(scores, orders)
+    hits = np.zeros((2, len(ranks), draws.n_draws))
+    for rows, theirs in by_rater(draws, data):
+        own = AnswerIndex.of(data[rows])
+        for draw in range(draws.n_draws):
+            scores = pair_log_scores(theirs.take(np.array([draw])), own)[0]
+            again = draw_orders(scores, own, draws.likelihood, theirs.lapse[draw], rng)
+            for kind, orders in enumerate((own.orders, again)):
+                hits[kind, : own.n_choices.max(), draw] += _nearest_chosen(scores, own, orders)
+    observed, simulated = hits / counts[:, None]
     lower, upper = interval(simulated, prob).T
-    remaining = np.maximum(data.tuple_sizes[:, None] - 1 - ranks, 1)
+    sizes = (index.slots != PAD).sum(axis=1, keepdims=True)
+    among_picks = comb(index.n_choices[:, None], ranks + 1) / comb(sizes, ranks + 1).clip(1)
+    chance = np.where(index.unordered[:, None], among_picks, 1 / (sizes - ranks).clip(1))
     columns = {
         "answers": counts,
-        "chance": (is_choice / remaining).sum(axis=0) / counts,
+        "chance": (is_choice * chance).sum(axis=0) / counts,
         "predicted": simulated.mean(axis=1),
         "lower": lower,
         "upper": upper,
     }
     return pd.DataFrame(columns, pd.Index(ranks + 1, name="rank")), observed, simulated
+
+
+def _nearest_chosen(scores: Floats, index: AnswerIndex, orders: Ints) -> Ints:
+    """At each rank, how many answers took the nearest item that was left."""
+    ranked = np.where(orders == PAD, -np.inf, scores[np.take_along_axis(index.slots, orders, 1)])
+    is_choice = np.arange(orders.shape[1]) < index.n_choices[:, None]
+    picked = is_choice & (index.unordered[:, None] == 1)
+    if picked.any():
+        ranked[picked] = -np.sort(np.where(picked, -ranked, np.inf), axis=1)[picked]
+    best_left = np.maximum.accumulate(ranked[:, ::-1], axis=1)[:, ::-1]
+    return ((ranked == best_left) & is_choice).sum(axis=0)[: index.n_choices.max()]

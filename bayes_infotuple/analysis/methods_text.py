@@ -3,12 +3,26 @@
 import numpy as np
 import xarray as xr
 
+from bayes_infotuple.data.rankings import ODD, RANK, SELECT, Rankings
 from bayes_infotuple.inference.point import validates_sharpness
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 
 _LIKELIHOODS = {
     "plackett-luce": "a Plackett-Luce model",
     "chain": "the tuple response model of Canal et al. (2020), normalised over all orders",
+}
+_TASKS = {
+    SELECT: "An unordered pick's probability was summed over its orders.",
+    ODD: "An item was the odd one out in proportion to the score of the other two as a pair.",
+}
+_EXTENSIONS = {
+    "sharpness_spread": "Each rater had a sharpness and a lapse rate, normal around the shared "
+    "ones on the log and logit scales, with learned spreads.",
+    "weight_spread": "Each also weighted the dimensions' squared distances log-normally.",
+    "offset_spread": "Each also moved every item by a normal offset, whose sd was offset_spread "
+    "times that of the coordinates.",
+    "feature_share": "Coordinates were the items' centred features times a matrix L, plus normal "
+    "residuals; the features' share of their prior variance was feature_share.",
 }
 _CENTRES = {
     "map": "the posterior mode of the coordinates",
@@ -18,25 +32,47 @@ _CENTRES = {
 }
 
 
+def task_counts(data: Rankings) -> dict[str, int]:
+    is_full = data.n_choices == data.tuple_sizes - 2
+    counts = {
+        "rankings": (data.tasks == RANK) & is_full,
+        "top-r rankings": (data.tasks == RANK) & ~is_full,
+        "unordered picks": data.tasks == SELECT,
+        "odd-one-out choices": data.tasks == ODD,
+    }
+    return {task: int(rows.sum()) for task, rows in counts.items() if rows.any()}
+
+
 def methods_paragraph(fit: Posterior) -> str:
     data, model = fit.data, fit.model
-    low, high = data.tuple_sizes.min() - 1, data.tuple_sizes.max() - 1
+    low, high = data.tuple_sizes.min(), data.tuple_sizes.max()
     dim = fit.mean_coordinates().sizes["dim"]
+    answers = " and ".join(f"{count:,} {task}" for task, count in task_counts(data).items())
     sentences = [
         f"We embedded {len(data.items):,} items in {dim} dimension{'s' * (dim > 1)} from "
-        f"{len(data):,} rankings of {low if low == high else f'{low} to {high}'} items by their "
-        f"similarity to a head item, using bayes_infotuple {fit.versions['bayes-infotuple']}.",
-        f"Rankings followed {_LIKELIHOODS[model.likelihood]}, in which an item at distance d from "
+        f"{answers} by similarity, in tuples of {low if low == high else f'{low} to {high}'} items "
+        f"(any head included), using bayes_infotuple {fit.versions['bayes-infotuple']}.",
+        f"Answers followed {_LIKELIHOODS[model.likelihood]}, in which an item at distance d from "
         f"the head has the score (d² + {model.mu:g})^(-sharpness).",
+        *(sentence for task, sentence in _TASKS.items() if task in data.tasks),
     ]
     if model.lapse != 0:
-        sentences.append("With probability lapse, a ranking was a uniform guess.")
+        sentences.append("With probability lapse, an answer was a uniform guess.")
+    sentences += [sentence for spread, sentence in _EXTENSIONS.items() if spread in model.priors]
+    if model.metric is not None:
+        sentences.append(
+            f"The prior mean of LL' gave a weight of {model.metric_weight:g} to a metric learned "
+            "beforehand."
+        )
     if fit.settings.get("external"):
         sentences.append("[Describe the priors and the sampler of your own PyMC model here.]")
     elif fit.settings.get("centre", "map") == "map":
-        used = [n for n in model.priors if fit.method != "gaussian" or n != "lapse"]
+        fixed = ("lapse", "feature_share") if fit.method == "gaussian" else ()
+        used = [name for name in model.priors if name not in fixed]
         priors = "; ".join(f"{name} ~ {model.priors[name]}" for name in used)
         sentences.append(f"Priors were: {priors}.")
+        if fixed and model.features is not None:
+            sentences.append(f"The feature_share was set to {model.typical('feature_share'):.3g}.")
     draws = draws_of(fit)
     for name in ("sharpness", "lapse"):
         values = getattr(draws, name)
@@ -80,6 +116,11 @@ def _inference(fit: Posterior) -> list[str]:
             f"{versions['nutpie']}; maximum tree depth {fit.settings['max_treedepth']})."
         )
     sentences = [how]
+    if sizes["draw"] > fit.settings.get("draws", sizes["draw"]):
+        sentences.append(
+            f"Chains began at {fit.settings['draws']:,} draws, and were tuned again and doubled "
+            "while R-hat or the effective sample size fell short."
+        )
     if (table := diagnosis.table) is not None:
         sentences.append(
             f"Over {len(table):,} monitored distances and parameters, the largest R-hat was "
@@ -88,8 +129,10 @@ def _inference(fit: Posterior) -> list[str]:
         )
     if "diverging" in (stats := stored_groups(fit).get("sample_stats", xr.Dataset())):
         sentences.append(f"There were {int(stats['diverging'].sum()) or 'no'} divergences.")
+    has_axes = fit.model.raters == "individual"
     display = (
-        "For display, draws were aligned by Procrustes rotation, and each was divided by its "
-        "root-mean-square distance."
+        f"For display, draws were aligned by "
+        f"{'swapping and flipping axes' if has_axes else 'Procrustes rotation'}, and each was "
+        "divided by its root-mean-square distance."
     )
     return [*sentences, *failed, display]

@@ -15,16 +15,17 @@ from bayes_infotuple._support.files import PathLike, check_writable, replacing
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis import checks, report_figures
 from bayes_infotuple.analysis.comparison import Fits, compare_posteriors, main_fit, named_fits
-from bayes_infotuple.analysis.methods_text import methods_paragraph, references
+from bayes_infotuple.analysis.methods_text import methods_paragraph, references, task_counts
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.posterior.groups import MAX_LOG_LIKELIHOOD_BYTES
-from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 from bayes_infotuple.posterior.tables import summarise
 
 # A predictive p-value this near 0 or 1 is reported as a misfit.
 _MISFIT_P = 0.01
 _WORST_ROWS = 8
+_MOST_FEATURES = 20
 
 
 def report(
@@ -41,8 +42,8 @@ def report(
 ) -> Path:
     """Write an HTML report that opens offline, and return its path.
 
-    It gives the verdict, the data, the model, the embedding, ArviZ's diagnostics, predictive
-    checks, versions and seeds, and a methods paragraph.
+    It gives the verdict, the data, the model, the embedding, the raters, ArviZ's diagnostics,
+    predictive checks, versions and seeds, and a methods paragraph.
 
     Parameters
     ----------
@@ -91,7 +92,7 @@ def report(
 
 
 def _describe(fit: Posterior) -> dict[str, Any]:
-    data, draws, diagnosis = fit.data, draws_of(fit), fit.diagnose()
+    data, diagnosis = fit.data, fit.diagnose()
     counts = data.answers_per_item()
     sizes = pd.Series(data.tuple_sizes).value_counts().sort_index()
     facts = {
@@ -99,7 +100,7 @@ def _describe(fit: Posterior) -> dict[str, Any]:
         "Answers": f"{len(data):,}",
         "Distinct queries": f"{data.query_ids.max() + 1:,}",
         "Tuple sizes": ", ".join(f"{size} ({count:,} answers)" for size, count in sizes.items()),
-        "Top-r answers": f"{(data.n_choices < data.tuple_sizes - 2).sum():,}",
+        "Tasks": ", ".join(f"{count:,} {task}" for task, count in task_counts(data).items()),
         "Answers per item": f"{counts.min():,} to {counts.max():,}, "
         f"median {np.median(counts):,.0f}",
     }
@@ -109,7 +110,8 @@ def _describe(fit: Posterior) -> dict[str, Any]:
         facts["Median seconds per answer"] = f"{np.nanmedian(data.seconds):.1f}"
     parameters = None
     if fit.model.learned and fit.method != "gaussian":
-        values = np.array([getattr(draws, name) for name in fit.model.learned])
+        posterior = stored_groups(fit)["posterior"]
+        values = np.array([posterior[name].to_numpy().ravel() for name in fit.model.learned])
         parameters = summarise(values, 0.9).set_axis(fit.model.learned)
     worst = None
     if diagnosis.table is not None:
@@ -119,9 +121,31 @@ def _describe(fit: Posterior) -> dict[str, Any]:
         "parameters": parameters,
         "diagnosis": diagnosis,
         "worst": worst,
+        "raters": _raters(fit),
+        "relevances": _relevances(fit),
         "methods": methods_paragraph(fit),
         "references": references(fit),
     }
+
+
+def _raters(fit: Posterior) -> pd.DataFrame | None:
+    """Flagged raters first."""
+    if fit.data.raters is None or len(set(fit.data.raters)) < 2:
+        return None
+    table = fit.rater_table().rename(index={"": "(not named)"})
+    for name in ("sharpness", "lapse"):
+        if name in table:
+            parts = zip(
+                table[name], table.pop(f"{name}_lower"), table.pop(f"{name}_upper"), strict=True
+            )
+            table[name] = [f"{mean:.2f} ({low:.2f} to {high:.2f})" for mean, low, high in parts]
+    return table.sort_values("flag", ascending=False, key=lambda flag: flag != "", kind="stable")
+
+
+def _relevances(fit: Posterior) -> pd.DataFrame | None:
+    if fit.model.features is None or fit.method == "gaussian":
+        return None
+    return fit.feature_table().drop(columns="prob").nlargest(_MOST_FEATURES, "mean")
 
 
 def _check(fit: Posterior, held_out: Rankings | None, seed: int) -> dict[str, Any]:

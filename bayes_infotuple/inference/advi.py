@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from scipy.special import expit
 
 from bayes_infotuple._compat import import_arviz_quietly
 from bayes_infotuple._support.arrays import Floats
-from bayes_infotuple._support.checks import next_seed, whole_number
+from bayes_infotuple._support.checks import count_fields, next_seed
 from bayes_infotuple._support.progress import announce, progress_bar
 from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.inference import variables
 from bayes_infotuple.inference.mcmc import warn_if_slow
 from bayes_infotuple.inference.point import find_modes
+from bayes_infotuple.model.features import feature_basis
+from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.alignment import align
-from bayes_infotuple.posterior.groups import Groups, sampled_group
+from bayes_infotuple.posterior.groups import Groups
 
 # Adam's noise adds to the error of the means, so the rate falls each time the loss levels off.
 _LEARNING_RATES = (0.02, 0.005, 0.001)
@@ -32,8 +33,7 @@ class AdviOptions:
     max_iterations: int = 50_000
 
     def __post_init__(self) -> None:
-        for name in ("draws", "n_starts", "max_iterations"):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1))
+        count_fields(self, "draws", "n_starts", "max_iterations")
 
 
 def fit_advi(
@@ -45,9 +45,11 @@ def fit_advi(
     known: Sequence[Floats] = (),
 ) -> Groups:
     warn_if_slow(spec, data)
+    variables.check_size(spec, data, options.draws)
     modes = find_modes(spec, data, options.n_starts, rng, known=known, progressbar=progressbar)
-    start: dict[str, Any] = {name: getattr(modes, name) for name in spec.learned}
-    start["coordinates"] = modes.optima[0].coordinates
+    best = variables.ChainStart(modes.optima[0].coordinates, modes.sharpness, modes.lapse, 0)
+    basis = feature_basis(spec, data.items)
+    start = variables.free_values(spec, best, len(modelled_raters(spec, data)), basis)
 
     with announce("Compiling the model", progressbar):
         import_arviz_quietly()
@@ -56,7 +58,7 @@ def fit_advi(
 
         from bayes_infotuple.model.build import build_model
 
-        model = build_model(spec, data)
+        model = build_model(spec, data, "whitened")
         spreads = {
             model.rvs_to_values[model[name]].name: np.full(np.size(value), _START_SD)
             for name, value in start.items()
@@ -79,9 +81,9 @@ def fit_advi(
         raise FloatingPointError("ADVI's loss stopped being finite; use method='mcmc'")
 
     values = _draw(advi.approx, model, list(start), options.draws, rng)
-    values["coordinates"] = align(values["coordinates"])
+    values = variables.with_coordinates(values, basis)
     return {
-        "posterior": sampled_group(values, data.items),
+        "posterior": variables.posterior_group(spec, data, values, rng),
         "optimiser": xr.Dataset({"converged": converged, "loss": ("iteration", losses)}),
     }
 
@@ -103,11 +105,10 @@ def _draw(
 ) -> dict[str, Floats]:
     """Draws (1, draw, ...) of independent normals, with no second graph to compile."""
     means, spreads = approximation.mean_data, approximation.std_data
-    back: dict[str, Any] = {"coordinates": np.asarray, "sharpness": np.exp, "lapse": expit}
     values = {}
     for name in names:
         key = model.rvs_to_values[model[name]].name
-        values[name] = back[name](
+        values[name] = variables.transforms_of(model, name)[1](
             rng.normal(means[key], spreads[key], (1, draws, *means[key].shape))
         )
     return values

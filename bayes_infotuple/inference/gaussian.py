@@ -8,7 +8,13 @@ import xarray as xr
 from scipy.spatial.distance import cdist
 
 from bayes_infotuple._support.arrays import Floats, chunks
-from bayes_infotuple._support.checks import next_seed, one_of, positive_number, whole_number
+from bayes_infotuple._support.checks import (
+    count_fields,
+    next_seed,
+    one_of,
+    positive_number,
+    whole_number,
+)
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.mds import exact_mds, factored_mds
 from bayes_infotuple.inference.point import MAX_ITERATIONS, find_modes, project
@@ -29,8 +35,7 @@ class GaussianOptions:
 
     def __post_init__(self) -> None:
         one_of("centre", self.centre, CENTRES)
-        for name in ("draws", "n_starts", "max_iterations"):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1))
+        count_fields(self, "draws", "n_starts", "max_iterations")
         if self.sigma is not None:
             object.__setattr__(self, "sigma", positive_number("sigma", self.sigma))
         if self.rank is not None:
@@ -47,6 +52,13 @@ def fit_gaussian(
     progressbar: bool,
     known: Sequence[Floats] = (),
 ) -> Groups:
+    if spec.raters != "pooled":
+        raise ValueError(
+            f"a gaussian posterior has one centre for all raters; raters={spec.raters!r} needs "
+            "method='mcmc' or 'advi'"
+        )
+    if spec.features is not None and options.centre.startswith("mds"):
+        raise ValueError("probabilistic MDS cannot use features; use centre='map'")
     limit = options.max_iterations
     if options.centre in ("map", "triplets"):
         is_split = options.centre == "triplets"

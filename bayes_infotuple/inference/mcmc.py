@@ -2,25 +2,37 @@
 
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.spatial import procrustes
 
 from bayes_infotuple._support.arrays import Floats
-from bayes_infotuple._support.checks import next_seed, share, whole_number
+from bayes_infotuple._support.checks import count_fields, next_seed, share, whole_number
 from bayes_infotuple._support.progress import announce, progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.point import Modes, find_modes
-from bayes_infotuple.inference.sampler import Chains, ChainStart, sampler_for
+from bayes_infotuple.inference.sampler import Chains, sampler_for
+from bayes_infotuple.inference.variables import (
+    ChainStart,
+    check_size,
+    n_parameters,
+    posterior_group,
+)
+from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.alignment import align
-from bayes_infotuple.posterior.groups import Groups, sampled_group
+from bayes_infotuple.posterior.convergence import diagnose_chains, mixing_shortfall
+from bayes_infotuple.posterior.groups import Groups, read_draws, sampled_group
 
 # An optimum within this many nats of the best could hold real posterior mass.
 _COMPETITIVE_NATS = 5.0
 _SAME_LAYOUT_DISPARITY = 1e-3
 _JITTER = 0.15
+_DEFAULT_MAX_DRAWS = 8000
+_MOST_VALUES_UNASKED = 25_000_000
+# Short chains' R-hat and ESS are rough guides, so a shortfall may be overstated by this much.
+_HOPE = 2.0
 # Subset sums per gradient, over all distinct queries, at which a chain fit takes many minutes.
 _SLOW_CHAIN_WORK = 1_000_000
 
@@ -28,6 +40,7 @@ _SLOW_CHAIN_WORK = 1_000_000
 @dataclass(frozen=True)
 class McmcOptions:
     draws: int = 1000
+    max_draws: int | None = None
     tune: int = 500
     chains: int = 4
     target_accept: float = 0.8
@@ -36,11 +49,19 @@ class McmcOptions:
     n_starts: int = 8
 
     def __post_init__(self) -> None:
-        for name in ("draws", "tune", "chains", "n_starts"):
-            object.__setattr__(self, name, whole_number(name, getattr(self, name), 1))
+        count_fields(self, "draws", "tune", "chains", "n_starts")
+        most = self.draws if self.max_draws is None else self.max_draws
+        object.__setattr__(self, "max_draws", whole_number("max_draws", most, self.draws))
         depth = whole_number("max_treedepth", self.max_treedepth, 1, 15)
         object.__setattr__(self, "max_treedepth", depth)
         object.__setattr__(self, "target_accept", share("target_accept", self.target_accept))
+
+    @classmethod
+    def given(cls, **options: Any) -> "McmcOptions":
+        """Only a user who names no number of draws gets more of them unasked."""
+        if "draws" not in options:
+            options.setdefault("max_draws", _DEFAULT_MAX_DRAWS)
+        return cls(**options)
 
 
 def fit_mcmc(
@@ -52,9 +73,31 @@ def fit_mcmc(
     known: Sequence[Floats] = (),
 ) -> Groups:
     warn_if_slow(spec, data)
+    check_size(spec, data, options.chains * (options.tune + options.draws))
     modes = find_modes(spec, data, options.n_starts, rng, known=known, progressbar=progressbar)
     starts = dispersed_starts(modes, options.chains, rng)
-    return as_groups(run_chains(spec, data, starts, options, progressbar), data)
+    chains = run_chains(spec, data, starts, options, progressbar)
+    groups = as_groups(spec, data, chains, rng)
+    while more := _further_draws(spec, data, groups, options):
+        again = replace(options, draws=more, max_draws=None)
+        starts = chains.resumed(starts, rng)
+        why = f"Not yet converged; sampling {more:,} more draws a chain"
+        chains = chains.followed_by(run_chains(spec, data, starts, again, progressbar, why))
+        groups = as_groups(spec, data, chains, rng)
+    return groups
+
+
+def _further_draws(spec: ModelSpec, data: Rankings, groups: Groups, options: McmcOptions) -> int:
+    """Double the chains while R-hat or ESS falls short, if the limits leave hope of passing."""
+    drawn = groups["posterior"].sizes["draw"]
+    room = _MOST_VALUES_UNASKED // (options.chains * n_parameters(spec, data))
+    most = min(options.max_draws or 0, room)
+    if most <= drawn:
+        return 0
+    table = diagnose_chains(groups, read_draws(groups, spec), data.items).table
+    if table is None or not 1 < mixing_shortfall(table) <= _HOPE * most / drawn:
+        return 0
+    return min(drawn, most - drawn)
 
 
 def run_chains(
@@ -63,11 +106,14 @@ def run_chains(
     starts: Sequence[ChainStart],
     options: McmcOptions,
     progressbar: bool,
+    description: str = "",
 ) -> Chains:
     with announce("Compiling the model", progressbar):
-        sampler = sampler_for(spec, len(data.items))
+        sampler = sampler_for(spec, len(data.items), len(modelled_raters(spec, data)))
     steps = len(starts) * (options.tune + options.draws)
-    with progress_bar(f"Sampling {len(starts)} chains", steps, progressbar) as report:
+    with progress_bar(
+        description or f"Sampling {len(starts)} chains", steps, progressbar
+    ) as report:
         return sampler.run(
             data,
             starts,
@@ -79,10 +125,9 @@ def run_chains(
         )
 
 
-def as_groups(chains: Chains, data: Rankings) -> Groups:
-    values = {**chains.values, "coordinates": align(chains.values["coordinates"])}
+def as_groups(spec: ModelSpec, data: Rankings, chains: Chains, rng: np.random.Generator) -> Groups:
     return {
-        "posterior": sampled_group(values, data.items),
+        "posterior": posterior_group(spec, data, chains.values, rng),
         "sample_stats": sampled_group(chains.statistics),
     }
 

@@ -15,6 +15,7 @@ from bayes_infotuple.inference.advi import AdviOptions, fit_advi
 from bayes_infotuple.inference.gaussian import GaussianOptions, fit_gaussian
 from bayes_infotuple.inference.mcmc import McmcOptions, fit_mcmc
 from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.groups import Groups
 from bayes_infotuple.posterior.posterior import Posterior
@@ -30,10 +31,12 @@ def options_for(method: str, options: Mapping[str, Any]) -> Any:
     options_type = _METHODS[one_of("method", method, _METHODS)][0]
     allowed = [option.name for option in fields(options_type)]
     if unknown := [name for name in options if name not in allowed]:
+        if unknown[0] in (setting.name for setting in fields(ModelSpec)):
+            raise ValueError(f"{unknown[0]} is the model's: EmbeddingModel({unknown[0]}=...)")
         raise ValueError(
             f"{unknown[0]} is not an option of method={method!r}, which takes {', '.join(allowed)}"
         )
-    return options_type(**options)
+    return getattr(options_type, "given", options_type)(**options)
 
 
 def fit_posterior(
@@ -48,6 +51,7 @@ def fit_posterior(
     """``known`` layouts, from an earlier fit, compete with the fresh starts."""
     chosen, seed = options_for(method, options), resolve_seed(random_seed)
     check_answers(spec.likelihood, require_rankings("data", data))
+    modelled_raters(spec, data)
     started, rng = time.perf_counter(), np.random.default_rng(seed)
     with single_threaded_blas():
         groups = _METHODS[method][1](spec, data, chosen, rng, progressbar, known)

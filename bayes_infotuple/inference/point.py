@@ -15,6 +15,7 @@ from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.features import feature_basis, spread_along
 from bayes_infotuple.model.likelihood import answer_logp
 from bayes_infotuple.model.pairs import coordinate_gradient, pair_log_spans, score_gradient
 from bayes_infotuple.model.spec import ModelSpec
@@ -65,6 +66,8 @@ class Landscape:
         self.spec, self.sharpness, self.lapse = spec, sharpness, lapse
         self.index, self.n_items = AnswerIndex.of(data), len(data.items)
         self.prior_sd = spec.priors["coordinates"].parameters["sigma"]
+        self.basis = feature_basis(spec, data.items)
+        self.feature_share = spec.typical("feature_share") if self.basis else 0.0
 
     def log_likelihood(self, coordinates: Floats) -> tuple[float, Floats]:
         """The value and its gradient."""
@@ -79,6 +82,8 @@ class Landscape:
     def __call__(self, coordinates: Floats) -> tuple[float, Floats]:
         logp, gradient = self.log_likelihood(coordinates)
         pull = coordinates / self.prior_sd**2
+        if self.basis:
+            pull = spread_along(self.basis.axes, self.basis.lengths, self.feature_share, pull, -1)
         return float((pull * coordinates).sum()) / 2 - logp, pull - gradient
 
     def descend_roughly(self, start: Floats) -> Optimum:

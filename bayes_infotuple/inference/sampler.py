@@ -9,13 +9,21 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import logit
 
 from bayes_infotuple._compat import import_arviz_quietly
 from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple._support.threads import thread_count
 from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.inference.variables import (
+    ChainStart,
+    free_values,
+    transforms_of,
+    with_coordinates,
+)
 from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.features import FeatureBasis, feature_basis
+from bayes_infotuple.model.raters import rater_numbers
 from bayes_infotuple.model.spec import ModelSpec
 
 # nutpie's sampler statistics that are kept, under ArviZ's names.
@@ -32,36 +40,52 @@ _STATISTICS = {
 _POLL_SECONDS = 0.02
 
 
-class ChainStart(NamedTuple):
-    coordinates: Floats
-    sharpness: float
-    lapse: float
-    seed: int
-
-
 class Chains(NamedTuple):
     """Arrays (chain, draw, ...), without the tuning steps and not yet aligned."""
 
     values: dict[str, Floats]
     statistics: dict[str, Any]
 
+    def resumed(self, starts: Sequence[ChainStart], rng: np.random.Generator) -> list[ChainStart]:
+        """Where the chains that began at ``starts`` now stand."""
+        ends = []
+        for chain, start in enumerate(starts):
+            last = {name: values[chain, -1] for name, values in self.values.items()}
+            named = {name: last.pop(name) for name in ChainStart._fields if name in last}
+            ends.append(start._replace(seed=next_seed(rng), others=last, **named))
+        return ends
+
+    def followed_by(self, more: "Chains") -> "Chains":
+        return Chains(
+            *(
+                {name: np.concatenate([ours[name], theirs[name]], axis=1) for name in ours}
+                for ours, theirs in zip(self, more, strict=True)
+            )
+        )
+
 
 class Sampler:
-    """The compiled model for one specification and number of items."""
+    """The compiled model for one specification, number of items and number of raters."""
 
-    def __init__(self, spec: ModelSpec, n_items: int) -> None:
+    def __init__(self, spec: ModelSpec, n_items: int, n_raters: int) -> None:
         import_arviz_quietly()
         import nutpie
+        import pytensor
 
         from bayes_infotuple.model.build import build_model, direction_length
 
-        # The answers sit in pm.Data, so any will do for compiling.
-        placeholder = Rankings(tuple(map(str, range(n_items))), np.array([0]), np.array([[1, 2]]))
-        self.spec, self.n_items = spec, n_items
-        model = build_model(spec, placeholder, polar=True)
+        # The answers and the features sit in pm.Data, so any will do for compiling.
+        rows = np.zeros(max(n_raters, 1), int)
+        items, raters = tuple(map(str, range(n_items))), np.arange(len(rows)).astype(object)
+        placeholder = Rankings(items, rows, np.column_stack([rows + 1, rows + 2]), raters=raters)
+        basis = None if spec.features is None else FeatureBasis.placeholder(n_items)
+        self.spec, self.n_items, self.n_raters = spec, n_items, n_raters
+        model = build_model(spec, placeholder, "polar", basis)
         self._direction_length = direction_length(n_items * spec.dim)
-        self._variables = [variable.name for variable in model.free_RVs]
-        self._compiled = nutpie.compile_pymc_model(model)
+        self._transforms = {x.name: transforms_of(model, x.name)[0] for x in model.free_RVs}
+        # With reordered sums, a graph from the cache and a fresh one differ in the last digit.
+        with pytensor.config.change_flags(numba__fastmath=False):
+            self._compiled = nutpie.compile_pymc_model(model)
         # nutpie rejects data that the log density does not use.
         self._data_names = {variable.name for variable in self._compiled.logp_func.get_shared()}
 
@@ -80,7 +104,10 @@ class Sampler:
 
         if len(data.items) != self.n_items:
             raise ValueError(f"compiled for {self.n_items} items, not {len(data.items)}")
-        arrays = {f"ranking_{name}": x for name, x in AnswerIndex.of(data)._asdict().items()}
+        index = AnswerIndex.of(data, rater_numbers(data)[1] if self.n_raters else None)
+        arrays = {f"ranking_{name}": x for name, x in index._asdict().items()}
+        if basis := feature_basis(self.spec, data.items):
+            arrays |= {"feature_axes": basis.axes, "feature_lengths": basis.lengths}
         compiled = self._compiled.with_data(
             **{name: array for name, array in arrays.items() if name in self._data_names}
         )
@@ -88,7 +115,7 @@ class Sampler:
         def launch(start: ChainStart) -> Any:
             # nutpie ignores init_mean, and tells initial_point_func a seed but no chain number.
             # So each chain is a run of its own.
-            point = self._unconstrained(start)
+            point = self._unconstrained(start, basis)
             return nutpie.sample(
                 dataclasses.replace(compiled, initial_point_func=lambda seed: point.copy()),
                 chains=1,
@@ -103,35 +130,34 @@ class Sampler:
             )
 
         traces = _run_all(launch, starts, tune + draws, report)
-        values = {name: _stack([t[0] for t in traces], name, draws) for name in self._variables}
+        values = {name: _stack([t[0] for t in traces], name, draws) for name in self._transforms}
         direction, squared_size = values.pop("direction"), values.pop("squared_size")
         direction *= np.sqrt(squared_size / (direction**2).sum(axis=-1))[..., None]
-        values = {"coordinates": direction.reshape(len(starts), draws, self.n_items, -1), **values}
+        values["whitened"] = direction
+        for name, example in free_values(self.spec, starts[0], self.n_raters, basis).items():
+            values[name] = values[name].reshape(len(starts), draws, *np.shape(example))
         statistics = {
             ours: _stack([trace[1] for trace in traces], theirs, draws)
             for theirs, ours in _STATISTICS.items()
         }
-        return Chains(values, statistics)
+        return Chains(with_coordinates(values, basis), statistics)
 
-    def _unconstrained(self, start: ChainStart) -> Floats:
-        size = np.linalg.norm(start.coordinates)
-        parts = {
-            "direction": start.coordinates.ravel() * self._direction_length / size,
-            "squared_size": [2 * np.log(size)],
-            "sharpness": [np.log(start.sharpness)],
-            "lapse": [logit(start.lapse)],
-        }
-        return np.concatenate([parts[name] for name in self._variables])
+    def _unconstrained(self, start: ChainStart, basis: FeatureBasis | None) -> Floats:
+        values = free_values(self.spec, start, self.n_raters, basis)
+        size = np.linalg.norm(values["whitened"])
+        values["direction"] = values["whitened"] * self._direction_length / size
+        values["squared_size"] = size**2
+        return np.concatenate([np.ravel(to(values[name])) for name, to in self._transforms.items()])
 
 
 _compiled_samplers = lru_cache(maxsize=16)(Sampler)
 _compiling = threading.Lock()
 
 
-def sampler_for(spec: ModelSpec, n_items: int) -> Sampler:
+def sampler_for(spec: ModelSpec, n_items: int, n_raters: int = 0) -> Sampler:
     """Compile on first use in a process. PyTensor cannot compile on two threads at once."""
     with _compiling:
-        return _compiled_samplers(spec, n_items)
+        return _compiled_samplers(spec, n_items, n_raters)
 
 
 def _run_all(

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.mcmc import McmcOptions, as_groups, dispersed_starts, run_chains
 from bayes_infotuple.inference.point import Landscape, find_modes
-from bayes_infotuple.inference.sampler import ChainStart
+from bayes_infotuple.inference.variables import ChainStart
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.groups import Groups
 
@@ -29,14 +28,8 @@ class WarmChains:
             modes = find_modes(self.spec, data, self.options.n_starts, self.rng)
             starts = dispersed_starts(modes, self.options.chains, self.rng)
         chains = run_chains(self.spec, data, starts, self.options, progressbar=False)
-        self.states = [
-            start._replace(
-                seed=next_seed(self.rng),
-                **{name: values[chain, -1] for name, values in chains.values.items()},
-            )
-            for chain, start in enumerate(starts)
-        ]
-        return as_groups(chains, data)
+        self.states = chains.resumed(starts, self.rng)
+        return as_groups(self.spec, data, chains, self.rng)
 
     def _unfolded_states(self, data: Rankings) -> list[ChainStart]:
         """Move a chain whose basin is clearly worse than another's, or than a fresh start's."""

@@ -6,52 +6,96 @@ import numpy as np
 from scipy.special import gammaln
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints, distinct_pairs
-from bayes_infotuple.data.rankings import Rankings
-from bayes_infotuple.model.compiled import inlined
+from bayes_infotuple.data.rankings import ODD, SELECT, Rankings
+from bayes_infotuple.model.compiled import inlined, kernel
 
 
 class AnswerIndex(NamedTuple):
     """Scores are computed once per distinct pair of items; answers point into that list.
 
     A body's *positions* number its items by their place in ``Rankings.items``, so they carry no
-    trace of the answer.
+    trace of the answer. An odd-one-out answer is one choice among three positions, each scored by
+    the pair that its item would leave behind.
     """
 
     first: Ints  # (pair,)
     second: Ints  # (pair,)
-    slots: Ints  # (answer, position): the pair that the head makes with that body item
+    pair_raters: Ints  # (pair,)
+    raters: Ints  # (answer,)
+    slots: Ints  # (answer, position): the pair that scores that position
     n_choices: Ints  # (answer,)
+    unordered: Ints  # (answer,): 1 where the choices were made in no order
     leaders: Ints  # (answer,): the first answer to the same query
     log_chance: Floats  # (answer,): the log probability of guessing this answer
     orders: Ints  # (answer, place): positions, most similar first, then the unranked ones
 
     @classmethod
-    def of(cls, data: Rankings) -> "AnswerIndex":
-        shown = data.bodies != PAD
-        places = np.argsort(np.where(shown, data.bodies, len(data.items)), axis=1, kind="stable")
-        bodies = np.take_along_axis(data.bodies, places, axis=1)
-        heads = np.broadcast_to(data.heads[:, None], bodies.shape)
-        first, second, pairs = distinct_pairs(heads[shown], bodies[shown], len(data.items))
-        slots = np.full(bodies.shape, PAD)
+    def of(cls, data: Rankings, raters: Ints | None = None) -> "AnswerIndex":
+        """Answers whose ``raters`` numbers differ share no pair and no query."""
+        raters = np.zeros(len(data), np.int64) if raters is None else raters
+        options, orders = options_of(data)
+        shown, odd = options != PAD, data.tasks == ODD
+        ends = [np.where(shown, data.heads[:, None], PAD), options.copy()]
+        if odd.any():
+            ends[0][odd, :3], ends[1][odd, :3] = (
+                options[odd][:, [1, 0, 0]],
+                options[odd][:, [2, 2, 1]],
+            )
+        n_items = len(data.items)
+        own = np.broadcast_to(raters[:, None], shown.shape)[shown] * n_items
+        first, second, pairs = distinct_pairs(
+            ends[0][shown] + own, ends[1][shown] + own, n_items * (raters.max(initial=0) + 1)
+        )
+        slots = np.full(options.shape, PAD)
         slots[shown] = pairs
-        sizes, n_choices, ids = data.tuple_sizes - 1, data.n_choices, data.query_ids
+        sizes, n_choices = shown.sum(axis=1), data.n_choices
+        unordered = (data.tasks == SELECT).astype(np.int64)
+        queries = data.query_ids + raters * len(data)
+        _, leaders, ids = np.unique(queries, return_index=True, return_inverse=True)
         return cls(
-            first,
-            second,
+            first % n_items,
+            second % n_items,
+            first // n_items,
+            raters,
             slots,
             n_choices,
-            np.unique(ids, return_index=True)[1][ids],
-            gammaln(sizes - n_choices + 1) - gammaln(sizes + 1),
-            sort_unranked(np.where(shown, np.argsort(places, axis=1), PAD), n_choices),
+            unordered,
+            leaders[ids],
+            gammaln(sizes - n_choices + 1)
+            - gammaln(sizes + 1)
+            + unordered * gammaln(n_choices + 1),
+            one_spelling(orders, n_choices, unordered),
         )
 
 
-def sort_unranked(orders: Ints, n_choices: Ints) -> Ints:
-    """Put the unranked positions in ascending order, so that an answer has one spelling."""
-    width = orders.shape[1]
-    places = np.arange(width)
-    key = np.where(places < n_choices[:, None], places - width, np.where(orders < 0, width, orders))
-    return np.take_along_axis(orders, np.argsort(key, axis=1), axis=1)
+def options_of(data: Rankings) -> tuple[Ints, Ints]:
+    """What each answer chose among, by position, and the positions in the answer's order."""
+    chosen, odd = data.bodies, data.tasks == ODD
+    if odd.any():
+        chosen = np.pad(chosen, ((0, 0), (0, int(chosen.shape[1] == 2))), constant_values=PAD)
+        chosen[odd, :3] = np.column_stack([data.bodies[odd, 1::-1], data.heads[odd]])
+    shown = chosen != PAD
+    places = np.argsort(np.where(shown, chosen, len(data.items)), axis=1, kind="stable")
+    return np.take_along_axis(chosen, places, 1), np.where(shown, np.argsort(places, axis=1), PAD)
+
+
+@kernel
+def one_spelling(orders: Ints, n_choices: Ints, unordered: Ints) -> Ints:
+    """Put the positions whose order means nothing in ascending order."""
+    spelt = orders.copy()
+    for row in range(len(orders)):
+        size, choices, chosen = body_size(orders, row), n_choices[row], 0
+        for place in range(choices):
+            chosen |= 1 << orders[row, place]
+        front, back = 0, choices
+        for position in range(size):
+            if not chosen >> position & 1:
+                spelt[row, back] = position
+                back += 1
+            elif unordered[row]:
+                spelt[row, front] = position
+                front += 1
+    return spelt
 
 
 @inlined

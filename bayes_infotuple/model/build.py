@@ -6,33 +6,43 @@ import numpy as np
 import pymc as pm
 
 from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model import raters
 from bayes_infotuple.model.distribution import TupleRanking
+from bayes_infotuple.model.features import FeatureBasis, feature_basis, spread_along
 from bayes_infotuple.model.spec import ModelSpec
 
 # Keeps the direction's own length, which means nothing, away from zero when items are few.
 _LENGTH_REPULSION = 25
 
 
-def build_model(spec: ModelSpec, data: Rankings, *, polar: bool = False) -> pm.Model:
-    """The model. ``polar`` gives the same prior in a form that NUTS crosses faster."""
+def build_model(
+    spec: ModelSpec, data: Rankings, form: str = "plain", basis: FeatureBasis | None = None
+) -> pm.Model:
+    """The model, in one of three forms that give the coordinates the same prior.
+
+    ``"plain"`` is as documented. ``"whitened"`` integrates out the features' projection, and
+    ``"polar"`` also splits the layout into a direction and a size; both are easier to fit.
+    """
     require_rankings("data", data)
-
-    def variable(name: str, **options: Any) -> Any:
-        if name not in spec.priors:
-            return getattr(spec, name)
-        prior = spec.priors[name]
-        return getattr(pm, prior.distribution)(name, **prior.parameters, **options)
-
-    coords = {"item": data.items, "dim": np.arange(spec.dim) + 1}
+    coords: dict[str, Any] = {"item": data.items, "dim": np.arange(spec.dim) + 1}
+    if labels := raters.modelled_raters(spec, data):
+        coords["rater"] = labels
     with pm.Model(coords=coords, model=None) as model:
+        basis = basis or feature_basis(spec, data.items)
+        shared = {"sharpness": spec.sharpness, "lapse": spec.lapse}
+        layout = _layout(spec, data.items, form, basis)
+        for name in spec.learned:
+            shared[name] = model[name] if name in model.named_vars else _prior(spec, name)
+        shared["coordinates"] = layout
+        traits = _rater_traits(spec, shared, recorded=form == "plain")
         TupleRanking(
             "ranking",
-            _polar(spec, len(data.items)) if polar else variable("coordinates", dims=tuple(coords)),
+            raters.own_layouts(layout, traits) if "rater_weights" in traits else layout,
             data,
             likelihood=spec.likelihood,
             mu=spec.mu,
-            sharpness=variable("sharpness"),
-            lapse=variable("lapse"),
+            sharpness=traits.get("rater_sharpness", shared["sharpness"]),
+            lapse=traits.get("rater_lapse", shared["lapse"]),
         )
     return model
 
@@ -42,7 +52,40 @@ def direction_length(n_coordinates: int) -> float:
     return float(np.sqrt(n_coordinates + 2 * _LENGTH_REPULSION))
 
 
-def _polar(spec: ModelSpec, n_items: int) -> Any:
+def _prior(spec: ModelSpec, name: str) -> Any:
+    prior = spec.priors[name]
+    return getattr(pm, prior.distribution)(name, **prior.parameters)
+
+
+def _layout(spec: ModelSpec, items: tuple[str, ...], form: str, basis: FeatureBasis | None) -> Any:
+    sigma, dims = spec.priors["coordinates"].parameters["sigma"], ("item", "dim")
+    if form == "plain" and basis is None:
+        return pm.Normal("coordinates", sigma=sigma, dims=dims)
+    if form == "plain":
+        assert basis is not None
+        return _from_features(spec, basis, sigma)
+    if form == "polar":
+        whitened = _polar(len(items) * spec.dim, sigma)
+    else:
+        whitened = pm.Normal("whitened", sigma=sigma, dims=dims)
+    if basis is None:
+        return whitened
+    axes, lengths = pm.Data("feature_axes", basis.axes), pm.Data("feature_lengths", basis.lengths)
+    return spread_along(axes, lengths, _prior(spec, "feature_share"), whitened)
+
+
+def _from_features(spec: ModelSpec, basis: FeatureBasis, sigma: float) -> Any:
+    pm.modelcontext(None).add_coord("feature", basis.names)
+    share = _prior(spec, "feature_share")
+    noise = pm.Normal("projection_noise", sigma=sigma, dims=("feature", "dim"))
+    projection = share**0.5 * pm.math.dot(basis.prior_root, noise)
+    projection = pm.Deterministic("projection", projection, dims=("feature", "dim"))
+    residuals = (1 - share) ** 0.5 * pm.Normal("residual_noise", sigma=sigma, dims=("item", "dim"))
+    features = pm.Data("features", basis.centred, dims=("item", "feature"))
+    return pm.Deterministic("coordinates", features @ projection + residuals, dims=("item", "dim"))
+
+
+def _polar(n_coordinates: int, sigma: float) -> Any:
     """Normal coordinates as a uniform direction times a chi-distributed size.
 
     Answers pin a layout's shape far more tightly than its size. As a variable of its own, the
@@ -51,6 +94,14 @@ def _polar(spec: ModelSpec, n_items: int) -> Any:
     direction = pm.Normal("direction", dims=("item", "dim"))
     squared_length = (direction**2).sum()
     pm.Potential("length", _LENGTH_REPULSION * pm.math.log(squared_length))
-    variance = spec.priors["coordinates"].parameters["sigma"] ** 2
-    squared_size = pm.Gamma("squared_size", alpha=n_items * spec.dim / 2, beta=0.5 / variance)
+    squared_size = pm.Gamma("squared_size", alpha=n_coordinates / 2, beta=0.5 / sigma**2)
     return direction * pm.math.sqrt(squared_size / squared_length)
+
+
+def _rater_traits(spec: ModelSpec, shared: dict[str, Any], recorded: bool) -> dict[str, Any]:
+    dims = {name: raters.TRAITS[name][0] for name in raters.traits_of(spec)}
+    noise = {name: pm.Normal(f"{name}_noise", dims=dims[name]) for name in dims}
+    traits = raters.rater_traits(shared, raters.about_their_mean(noise), pm.math.exp)
+    if not recorded:
+        return traits
+    return {name: pm.Deterministic(name, traits[name], dims=dims[name]) for name in dims}

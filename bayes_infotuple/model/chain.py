@@ -13,7 +13,7 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.answer_index import body_size, is_permutation
-from bayes_infotuple.model.compiled import exp, kernel, log
+from bayes_infotuple.model.compiled import exp, log, model_kernel
 from bayes_infotuple.model.lanes import LANES, add_product, load, new_table, store, zeros
 
 MAX_CHAIN_TUPLE_SIZE = 12
@@ -32,7 +32,7 @@ class Paths(NamedTuple):
     sums: Floats
 
 
-@kernel
+@model_kernel
 def new_paths(size: int) -> Paths:
     subsets, row = np.empty(((1 << size) - 2, size + 2), np.int64), 0
     for count in range(1, size):
@@ -52,7 +52,7 @@ def new_paths(size: int) -> Paths:
     return Paths(size, subsets, scores, new_table(size * size), new_table(size << size))
 
 
-@kernel
+@model_kernel
 def sum_paths(paths: Paths) -> None:
     """From the log scores, fill the links' weights and the weight of all paths through a subset."""
     size, subsets, log_scores, links, sums = paths
@@ -76,7 +76,7 @@ def sum_paths(paths: Paths) -> None:
             store(sums, (bits | 1 << j) * size + j, total)
 
 
-@kernel
+@model_kernel
 def normaliser(paths: Paths, lane: int) -> float:
     """Never below 2^-(m - 1), the least that the sorted order can weigh, so it cannot underflow."""
     total = 0.0
@@ -85,7 +85,7 @@ def normaliser(paths: Paths, lane: int) -> float:
     return total
 
 
-@kernel
+@model_kernel
 def draw_path(paths: Paths, lane: int, uniforms: Floats, order: Ints) -> None:
     """Fill ``order`` with one exact draw, from its last item to its first."""
     size = paths.size
@@ -106,7 +106,7 @@ def draw_path(paths: Paths, lane: int, uniforms: Floats, order: Ints) -> None:
         subset ^= 1 << order[place]
 
 
-@kernel
+@model_kernel
 def _sum_paths_of(rows: Ints, log_scores: Floats, slots: Ints, paths: Paths) -> None:
     """Give each lane one of ``rows``; spare lanes keep what they had."""
     for lane in range(len(rows)):
@@ -115,7 +115,7 @@ def _sum_paths_of(rows: Ints, log_scores: Floats, slots: Ints, paths: Paths) -> 
     sum_paths(paths)
 
 
-@kernel
+@model_kernel
 def _rows_of_size(slots: Ints, size: int, leaders: Ints) -> Ints:
     rows, count = np.empty(len(slots), np.int64), 0
     for row in range(len(slots)):
@@ -125,7 +125,7 @@ def _rows_of_size(slots: Ints, size: int, leaders: Ints) -> Ints:
     return rows[:count]
 
 
-@kernel
+@model_kernel
 def _link_slopes(paths: Paths, onward: Floats, slopes: Floats) -> None:
     """Fill ``slopes`` with d normaliser / d w_ij, by running `sum_paths` backwards.
 
@@ -148,7 +148,7 @@ def _link_slopes(paths: Paths, onward: Floats, slopes: Floats) -> None:
             store(onward, bits * size + i, total)
 
 
-@kernel
+@model_kernel
 def chain_logp(
     log_scores: Floats, slots: Ints, orders: Ints, leaders: Ints
 ) -> tuple[Floats, Floats]:
@@ -211,7 +211,7 @@ def chain_logp(
     return logp, slopes
 
 
-@kernel
+@model_kernel
 def chain_draws(log_scores: Floats, slots: Ints, uniforms: Floats) -> Ints:
     """One random order per row of ``slots``."""
     orders = np.full(slots.shape, PAD)

@@ -17,6 +17,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 # exp() clips its argument here, so that a result and its reciprocal both stay finite.
 EXP_LIMIT = 700.0
 
+_CACHED = {"cache": True, "nogil": True, "error_model": "numpy"}
 _LN2 = math.log(2)
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _SQRT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
@@ -29,8 +30,16 @@ _ATANH_SERIES = tuple(2 / power for power in range(19, 0, -2))
 
 def kernel(function: F) -> F:
     """Compile on first use, keep the result on disk, and let sums be reordered."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy"}
-    return cast(F, numba.njit(function, fastmath={"contract", "reassoc", "nsz"}, **options))
+    return cast(F, numba.njit(function, fastmath={"contract", "reassoc", "nsz"}, **_CACHED))
+
+
+def model_kernel(function: F) -> F:
+    """`kernel`, with sums in their written order, for code that is linked into PyTensor's graphs.
+
+    There it is optimised again, differently when it comes from a cache, and NUTS would turn a
+    change in the last digit into other draws.
+    """
+    return cast(F, numba.njit(function, fastmath={"contract"}, **_CACHED))
 
 
 def inlined(function: F) -> F:

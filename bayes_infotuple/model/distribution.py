@@ -13,6 +13,7 @@ from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.model.ops import Kernel
+from bayes_infotuple.model.raters import rater_numbers
 
 
 class TupleRanking:
@@ -21,18 +22,22 @@ class TupleRanking:
     It has one log-likelihood entry per answer, and it can be drawn from, so LOO and predictive
     checks work. Its value has dimensions ``(answer, place)``. Each row lists *positions*, most
     similar first and padded with -1; position 0 is the body item that comes first in
-    ``data.items``. Unranked items follow the ranked ones in ascending order.
+    ``data.items``. Unranked items follow the ranked ones in ascending order, and an unordered pick
+    is in ascending order too. An odd-one-out answer has three positions, the odd one first.
+
+    Coordinates, sharpness and lapse can each have a leading axis of raters, in the order of
+    ``numpy.unique(data.raters)``.
 
     Parameters
     ----------
     name : str
-    coordinates : tensor (item, dim)
+    coordinates : tensor (item, dim) or (rater, item, dim)
         One row for each of ``data.items``.
     data : Rankings
     likelihood : {"plackett-luce", "chain"}
     mu : float
-    sharpness : float or scalar tensor
-    lapse : float or scalar tensor
+    sharpness : float, or tensor () or (rater,)
+    lapse : float, or tensor () or (rater,)
         The probability that an answer is a guess.
 
     Examples
@@ -57,77 +62,81 @@ class TupleRanking:
         lapse: Any = 0.0,
     ) -> Any:
         check_answers(likelihood, require_rankings("data", data))
-        coordinates = pt.as_tensor_variable(coordinates)
-        if coordinates.ndim != 2 or coordinates.type.shape[0] not in (None, len(data.items)):
-            raise ValueError(
-                f"coordinates must have shape ({len(data.items)}, dim), one row per item, "
-                f"not {coordinates.type.shape}"
-            )
-        for parameter, value in {"sharpness": sharpness, "lapse": lapse}.items():
-            if pt.as_tensor_variable(value).ndim:
-                raise ValueError(f"{parameter} must be a scalar")
-        # The kernels do not check their indices.
-        coordinates = pt.specify_shape(coordinates, (len(data.items), None))
-        index = AnswerIndex.of(data)
-        return observe(name, coordinates, index, likelihood, mu, sharpness, lapse)
+        may_lapse = isinstance(lapse, pt.TensorVariable) or bool(np.any(lapse))
+        (labels, numbers), n_items = rater_numbers(data), len(data.items)
+        coordinates = _shaped("coordinates", coordinates, len(labels), n_items, None)
+        sharpness = _shaped("sharpness", sharpness, len(labels))
+        lapse = _shaped("lapse", lapse, len(labels))
+
+        # Raters share their pairs' scores unless those differ.
+        index = AnswerIndex.of(data, numbers if sharpness.ndim or coordinates.ndim == 3 else None)
+        index = index._replace(raters=numbers)
+        held = AnswerIndex(*(pm.Data(f"{name}_{key}", x) for key, x in index._asdict().items()))
+        first, second = held.first, held.second
+        if coordinates.ndim == 3:
+            first, second = (item + held.pair_raters * n_items for item in (first, second))
+            coordinates = coordinates.reshape((len(labels) * n_items, -1))
+        offset = np.array([positive_number("mu", mu)])
+        log_spans, _ = Kernel("pair_log_spans")(coordinates, first, second, offset)
+        return pm.CustomDist(
+            name,
+            -(sharpness[held.pair_raters] if sharpness.ndim else sharpness) * log_spans,
+            held.slots,
+            held.n_choices,
+            held.unordered,
+            held.leaders,
+            held.log_chance,
+            sharpness.min() if sharpness.ndim else sharpness,
+            lapse[held.raters] if lapse.ndim else lapse,
+            dist=partial(_draw, likelihood),
+            logp=partial(_logp, likelihood, may_lapse),
+            signature="(pair),(place),(),(),(),(),(),()->(place)",
+            class_name="TupleRanking",
+            observed=held.orders,
+            dims=_new_dims(name, index.orders.shape),
+        )
 
 
-def observe(
-    name: str,
-    coordinates: Any,
-    index: AnswerIndex,
-    likelihood: str,
-    mu: float,
-    sharpness: Any,
-    lapse: Any,
-) -> Any:
-    """Add the observed variable to the current model, with the index held in ``pm.Data``."""
+def _shaped(name: str, value: Any, n_raters: int, *shape: int | None) -> Any:
+    """Check a tensor that may have a leading axis of raters; the kernels check no indices."""
+    tensor = pt.as_tensor_variable(value).astype("float64")
+    wanted = shape if tensor.ndim == len(shape) else (n_raters, *shape)
+    sizes = zip(tensor.type.shape, wanted, strict=False)
+    if tensor.ndim != len(wanted) or any(None not in pair and pair[0] != pair[1] for pair in sizes):
+        each = f"have shape ({shape[0]}, dim), one row per item" if shape else "be a scalar"
+        raise ValueError(
+            f"{name} must {each}, or have a further first axis for the {n_raters} raters; "
+            f"its shape is {tensor.type.shape}"
+        )
+    return pt.specify_shape(tensor, wanted) if wanted else tensor
+
+
+def _new_dims(name: str, shape: tuple[int, ...]) -> tuple[str, str]:
     model = pm.modelcontext(None)
     # A second set of rankings in one model needs dimensions of its own.
     prefix = f"{name}_" if "answer" in model.dim_lengths else ""
     dims = (f"{prefix}answer", f"{prefix}place")
-    model.add_coord(dims[0], np.arange(len(index.orders)))
-    model.add_coord(dims[1], np.arange(index.orders.shape[1]) + 1)
-    held = AnswerIndex(*(pm.Data(f"{name}_{key}", x) for key, x in index._asdict().items()))
-
-    offset = np.array([positive_number("mu", mu)])
-    log_spans, _ = Kernel("pair_log_spans")(coordinates, held.first, held.second, offset)
-    may_lapse = isinstance(lapse, pt.TensorVariable) or lapse != 0
-    return pm.CustomDist(
-        name,
-        log_spans,
-        held.slots,
-        held.n_choices,
-        held.leaders,
-        held.log_chance,
-        pt.as_tensor_variable(sharpness, dtype="float64"),
-        pt.as_tensor_variable(lapse, dtype="float64"),
-        dist=partial(_draw, likelihood),
-        logp=partial(_logp, likelihood, may_lapse),
-        signature="(pair),(place),(),(),(),(),()->(place)",
-        class_name="TupleRanking",
-        observed=held.orders,
-        dims=dims,
-    )
+    model.add_coord(dims[0], np.arange(shape[0]))
+    model.add_coord(dims[1], np.arange(shape[1]) + 1)
+    return dims
 
 
 def _logp(likelihood: str, may_lapse: bool, orders: Any, *parameters: Any) -> Any:
-    log_spans, slots, n_choices, leaders, log_chance, sharpness, lapse = parameters
-    scores = -sharpness * log_spans
+    scores, slots, n_choices, unordered, leaders, log_chance, least_sharpness, lapse = parameters
     if likelihood == "chain":
         logp, _ = Kernel("chain_logp")(scores, slots, orders, leaders)
     else:
-        logp, _ = Kernel("plackett_luce_logp")(scores, slots, orders, n_choices)
+        logp, _ = Kernel("plackett_luce_logp")(scores, slots, orders, n_choices, unordered)
     if may_lapse:
         logp = pt.logaddexp(pt.log1p(-lapse) + logp, pt.log(lapse) + log_chance)
-    valid = sharpness >= 0, lapse >= 0, lapse <= 1
+    valid = least_sharpness >= 0, lapse >= 0, lapse <= 1
     return check_parameters(logp, *valid, msg="sharpness >= 0, 0 <= lapse <= 1")
 
 
 def _draw(likelihood: str, *parameters: Any) -> Any:
-    log_spans, slots, n_choices, _, _, sharpness, lapse, _ = parameters
+    scores, slots, n_choices, unordered, _, _, _, lapse, _ = parameters
     uniforms = pm.Uniform.dist(size=slots.shape)
     lapsed = pm.Uniform.dist(size=slots.shape[:1]) - lapse
     draw = Kernel("chain_draws" if likelihood == "chain" else "plackett_luce_draws")
-    orders = draw(-sharpness * log_spans, slots, uniforms)
-    return Kernel("finish_orders")(orders, n_choices, lapsed, uniforms)
+    orders = Kernel("with_guesses")(draw(scores, slots, uniforms), lapsed, uniforms)
+    return Kernel("one_spelling")(orders, n_choices, unordered)

@@ -5,13 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import one_of, positive_number
-from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, Rankings
-from bayes_infotuple.model.answer_index import AnswerIndex, body_size
+from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, RANK, Rankings
+from bayes_infotuple.model.answer_index import AnswerIndex, body_size, one_spelling
 from bayes_infotuple.model.chain import MAX_CHAIN_TUPLE_SIZE, chain_draws, chain_logp
 from bayes_infotuple.model.compiled import kernel
-from bayes_infotuple.model.plackett_luce import plackett_luce_draws, plackett_luce_logp
+from bayes_infotuple.model.plackett_luce import (
+    draw_by_gumbel,
+    plackett_luce_draws,
+    plackett_luce_logp,
+)
 from bayes_infotuple.model.spec import LIKELIHOODS
 
 
@@ -49,7 +53,8 @@ def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: flo
     if needs_chain(likelihood, size):
         logp, _ = chain_logp(scores.ravel(), slots, orders, rows)
     else:
-        logp, _ = plackett_luce_logp(scores.ravel(), slots, orders, np.full(len(rows), size - 1))
+        n_choices, unordered = np.full(len(rows), size - 1), np.zeros_like(rows)
+        logp, _ = plackett_luce_logp(scores.ravel(), slots, orders, n_choices, unordered)
     return logp.reshape(scores.shape[:-1])[()]
 
 
@@ -90,11 +95,11 @@ def check_tuple_size(likelihood: str, tuple_size: int) -> None:
 def check_answers(likelihood: str, data: Rankings) -> None:
     """Refuse answers that the likelihood cannot describe."""
     check_tuple_size(likelihood, int(data.tuple_sizes.max()))
-    partial = data.n_choices < data.tuple_sizes - 2
+    partial = (data.n_choices < data.tuple_sizes - 2) | (data.tasks != RANK)
     if likelihood == "chain" and partial.any():
         raise ValueError(
             f"the chain likelihood needs full rankings, but {partial.sum():,} of the answers are "
-            f"top-r and leave items unranked (the first is answer {partial.argmax()}); "
+            f"top-r, unordered picks or odd ones out (the first is answer {partial.argmax()}); "
             "use likelihood='plackett-luce'"
         )
 
@@ -111,7 +116,9 @@ def answer_logp(
     if needs_chain(likelihood, index.slots.shape[1]):
         logp, slopes = chain_logp(scores, index.slots, index.orders, index.leaders)
     else:
-        logp, slopes = plackett_luce_logp(scores, index.slots, index.orders, index.n_choices)
+        logp, slopes = plackett_luce_logp(
+            scores, index.slots, index.orders, index.n_choices, index.unordered
+        )
     if lapse == 0:
         return logp, slopes
     attentive = np.log1p(-lapse) + logp
@@ -127,24 +134,15 @@ def draw_orders(
     draw = chain_draws if needs_chain(likelihood, slots.shape[1]) else plackett_luce_draws
     uniforms = rng.random(slots.shape)
     lapsed = rng.random(len(slots)) - lapse
-    return finish_orders(draw(scores, slots, uniforms), index.n_choices, lapsed, uniforms)
+    orders = with_guesses(draw(scores, slots, uniforms), lapsed, uniforms)
+    return one_spelling(orders, index.n_choices, index.unordered)
 
 
 @kernel
-def finish_orders(orders: Ints, n_choices: Ints, lapsed: Floats, uniforms: Floats) -> Ints:
-    """Replace the rows where ``lapsed < 0`` by guesses, and sort what was left unranked."""
-    finished = np.full(orders.shape, PAD)
+def with_guesses(orders: Ints, lapsed: Floats, uniforms: Floats) -> Ints:
+    """Replace the rows where ``lapsed < 0`` by uniformly random orders."""
+    result = orders.copy()
     for row in range(len(orders)):
-        size, taken = body_size(orders, row), 0
-        for place in range(size):
-            # Walk to the n-th free position: any for a guess, the first once choosing is over.
-            skips = int(uniforms[row, place] * (size - place)) if place < n_choices[row] else 0
-            position = 0
-            while taken >> position & 1 or skips > 0:
-                skips -= 1 - (taken >> position & 1)
-                position += 1
-            if place < n_choices[row] and lapsed[row] >= 0:
-                position = orders[row, place]
-            finished[row, place] = position
-            taken |= 1 << position
-    return finished
+        if lapsed[row] < 0:
+            draw_by_gumbel(np.zeros(body_size(orders, row)), uniforms[row], result[row])
+    return result

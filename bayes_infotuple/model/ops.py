@@ -13,23 +13,33 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 from bayes_infotuple._compat import PULLBACK_METHOD
-from bayes_infotuple.model import answer_index, chain, compiled, likelihood, pairs, plackett_luce
+from bayes_infotuple.model import (
+    answer_index,
+    chain,
+    compiled,
+    lanes,
+    likelihood,
+    pairs,
+    picks,
+    plackett_luce,
+)
 
 # Each kernel's inputs and outputs: "f" or "i" for floats or integers, then the number of axes.
 _KERNELS: dict[str, tuple[Any, str, str]] = {
     "pair_log_spans": (pairs.pair_log_spans, "f2 i1 i1 f1", "f1 f1"),
     "coordinate_gradient": (pairs.coordinate_gradient, "f1 f1 f2 i1 i1", "f2"),
     "score_gradient": (pairs.score_gradient, "f1 f2 i2 f1", "f1"),
-    "plackett_luce_logp": (plackett_luce.plackett_luce_logp, "f1 i2 i2 i1", "f1 f2"),
+    "plackett_luce_logp": (plackett_luce.plackett_luce_logp, "f1 i2 i2 i1 i1", "f1 f2"),
     "plackett_luce_draws": (plackett_luce.plackett_luce_draws, "f1 i2 f2", "i2"),
     "chain_logp": (chain.chain_logp, "f1 i2 i2 i1", "f1 f2"),
     "chain_draws": (chain.chain_draws, "f1 i2 f2", "i2"),
-    "finish_orders": (likelihood.finish_orders, "i2 i1 f1 f2", "i2"),
+    "with_guesses": (likelihood.with_guesses, "i2 f1 f2", "i2"),
+    "one_spelling": (answer_index.one_spelling, "i2 i1 i1", "i2"),
 }
 _DTYPES = {"f": "float64", "i": "int64"}
 
 # PyTensor keeps compiled graphs on disk; a changed kernel must not be served from there.
-_SOURCES = (answer_index, chain, compiled, likelihood, pairs, plackett_luce)
+_SOURCES = (answer_index, chain, compiled, lanes, likelihood, pairs, picks, plackett_luce)
 _SOURCE_CHECKSUM = zlib.crc32("".join(map(inspect.getsource, _SOURCES)).encode())
 
 

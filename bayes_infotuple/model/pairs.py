@@ -3,10 +3,10 @@
 import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
-from bayes_infotuple.model.compiled import kernel, log
+from bayes_infotuple.model.compiled import log, model_kernel
 
 
-@kernel
+@model_kernel
 def pair_log_spans(
     coordinates: Floats, first: Ints, second: Ints, mu: Floats
 ) -> tuple[Floats, Floats]:
@@ -27,7 +27,7 @@ def pair_log_spans(
     return log_spans, spans
 
 
-@kernel
+@model_kernel
 def coordinate_gradient(
     by_log_span: Floats, spans: Floats, coordinates: Floats, first: Ints, second: Ints
 ) -> Floats:
@@ -43,7 +43,7 @@ def coordinate_gradient(
     return gradient
 
 
-@kernel
+@model_kernel
 def score_gradient(by_answer: Floats, slopes: Floats, slots: Ints, log_scores: Floats) -> Floats:
     """The chain rule through a likelihood: gather the answers' slopes at their pairs."""
     gradient = np.zeros(len(log_scores))

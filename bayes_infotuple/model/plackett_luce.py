@@ -6,15 +6,16 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.answer_index import body_size, is_permutation
-from bayes_infotuple.model.compiled import exp, kernel, log
+from bayes_infotuple.model.compiled import exp, log, model_kernel
+from bayes_infotuple.model.picks import pick_logp
 
 # Below this a score or a product has lost precision, and the row is redone in logs.
 _TINY = 1e-250
 
 
-@kernel
+@model_kernel
 def plackett_luce_logp(
-    log_scores: Floats, slots: Ints, orders: Ints, n_choices: Ints
+    log_scores: Floats, slots: Ints, orders: Ints, n_choices: Ints, unordered: Ints
 ) -> tuple[Floats, Floats]:
     """Each answer's log probability, and its slope in the log score at each position.
 
@@ -33,7 +34,7 @@ def plackett_luce_logp(
     ranked, inverse_totals = np.empty(width), np.empty(width)
     for row in range(n_answers):
         size, choices = body_size(slots, row), n_choices[row]
-        if not is_permutation(orders, row, size):
+        if not is_permutation(orders, row, size) or (unordered[row] and choices > 1):
             continue
         total, smallest, probability = 0.0, 1.0, 1.0
         for step in range(size):
@@ -56,22 +57,34 @@ def plackett_luce_logp(
         logp[row] = log(probabilities[row])
     for row in range(n_answers):
         if not probabilities[row] > _TINY:
-            logp[row] = _in_logs(log_scores, slots, orders, n_choices[row], row, slopes)
+            logp[row] = _in_logs(log_scores, slots, orders, n_choices, unordered, row, slopes)
     return logp, slopes
 
 
-@kernel
+@model_kernel
 def _in_logs(
-    log_scores: Floats, slots: Ints, orders: Ints, choices: int, row: int, slopes: Floats
+    log_scores: Floats,
+    slots: Ints,
+    orders: Ints,
+    n_choices: Ints,
+    unordered: Ints,
+    row: int,
+    slopes: Floats,
 ) -> float:
-    """One row of `plackett_luce_logp`, slowly, for scores of any range."""
-    size = body_size(slots, row)
+    """One row of `plackett_luce_logp`, slowly, for scores of any range and for unordered picks."""
+    size, choices = body_size(slots, row), n_choices[row]
     if not is_permutation(orders, row, size):
         return -np.inf
     ranked = np.empty(size)
     for place in range(size):
         ranked[place] = log_scores[slots[row, orders[row, place]]]
         slopes[row, orders[row, place]] = place < choices
+    if unordered[row]:
+        by_place = np.empty(size)
+        logp = pick_logp(ranked, choices, by_place)
+        for place in range(size):
+            slopes[row, orders[row, place]] = by_place[place]
+        return logp
     logp = 0.0
     for place in range(choices):
         largest, total = -np.inf, 0.0
@@ -85,7 +98,7 @@ def _in_logs(
     return logp
 
 
-@kernel
+@model_kernel
 def draw_by_gumbel(log_scores: Floats, uniforms: Floats, order: Ints) -> None:
     """Fill ``order`` with one draw: sorting log scores plus Gumbel noise is Plackett-Luce."""
     keys = np.empty(len(log_scores))
@@ -98,7 +111,7 @@ def draw_by_gumbel(log_scores: Floats, uniforms: Floats, order: Ints) -> None:
         keys[place], order[place] = key, position
 
 
-@kernel
+@model_kernel
 def plackett_luce_draws(log_scores: Floats, slots: Ints, uniforms: Floats) -> Ints:
     """One random full order per row of ``slots``."""
     orders = np.full(slots.shape, PAD)

@@ -24,9 +24,10 @@ _FAMILIES: dict[str, tuple[tuple[str, ...], Callable[..., Any]]] = {
 class Prior:
     """A prior distribution, by its PyMC name and parameters.
 
-    ``coordinates`` takes ``Normal(sigma)``; ``sharpness`` takes ``LogNormal(mu, sigma)``,
-    ``Gamma(alpha, beta)``, ``HalfNormal(sigma)`` or ``Exponential(lam)``; ``lapse`` takes
-    ``Beta(alpha, beta)``. For anything else, put `TupleRanking` in a PyMC model of your own.
+    ``coordinates`` takes ``Normal(sigma)``; ``sharpness`` and the raters' spreads take
+    ``LogNormal(mu, sigma)``, ``Gamma(alpha, beta)``, ``HalfNormal(sigma)`` or
+    ``Exponential(lam)``; ``lapse`` and ``feature_share`` take ``Beta(alpha, beta)``. For anything
+    else, put `TupleRanking` in a PyMC model of your own.
 
     Examples
     --------
@@ -72,13 +73,18 @@ DEFAULT_PRIORS = {
     "coordinates": Prior("Normal", sigma=1),
     "sharpness": Prior("LogNormal", mu=0.5, sigma=0.75),
     "lapse": Prior("Beta", alpha=1, beta=9),
+    "sharpness_spread": Prior("HalfNormal", sigma=0.3),
+    "lapse_spread": Prior("Gamma", alpha=4, beta=2),
+    "weight_spread": Prior("HalfNormal", sigma=1),
+    "offset_spread": Prior("HalfNormal", sigma=0.5),
+    "feature_share": Prior("Beta", alpha=3, beta=1),
 }
 
 # Alignment assumes that rotating a layout leaves its prior unchanged, hence Normal alone.
-_ALLOWED = {
+_ALLOWED = dict.fromkeys(DEFAULT_PRIORS, ("LogNormal", "Gamma", "HalfNormal", "Exponential")) | {
     "coordinates": ("Normal",),
-    "sharpness": ("LogNormal", "Gamma", "HalfNormal", "Exponential"),
     "lapse": ("Beta",),
+    "feature_share": ("Beta",),
 }
 
 

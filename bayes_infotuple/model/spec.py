@@ -14,13 +14,17 @@ import tomli_w
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike, replacing
 from bayes_infotuple.data.datasets import models_folder
+from bayes_infotuple.data.features import LabelledMatrix, as_features, as_metric
 from bayes_infotuple.model.priors import DEFAULT_PRIORS, Prior, as_prior
 
 LIKELIHOODS = ("plackett-luce", "chain")
+RATERS = ("pooled", "reliability", "individual")
 LEARNED = "learned"
 SPEC_FORMAT_VERSION = 1
 MAX_DIM = 100
-_MAX_SPEC_BYTES = 100_000
+# Room for the largest table of features.
+_MAX_SPEC_BYTES = 2**29
+_TABLES = ("features", "metric")
 
 
 class _Priors(Mapping[str, Prior]):
@@ -55,6 +59,12 @@ class ModelSpec:
     mu: float = 0.5
     sharpness: float | str = LEARNED
     lapse: float | str = 0.0
+    raters: str = "pooled"
+    rater_offsets: bool = True
+    features: Any = None
+    scale_features: bool = True
+    metric: Any = None
+    metric_weight: float = 0.9
     priors: Mapping[str, Prior] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -62,26 +72,46 @@ class ModelSpec:
             "dim": checks.whole_number("dim", self.dim, 1, MAX_DIM),
             "likelihood": checks.one_of("likelihood", self.likelihood, LIKELIHOODS),
             "mu": checks.positive_number("mu", self.mu),
+            "raters": checks.one_of("raters", self.raters, RATERS),
+            "rater_offsets": checks.flag("rater_offsets", self.rater_offsets),
+            "scale_features": checks.flag("scale_features", self.scale_features),
+            "metric_weight": checks.share("metric_weight", self.metric_weight, zero=True, one=True),
         }
+        if self.features is not None:
+            checked["features"] = as_features(self.features)
+        if self.metric is not None:
+            if self.features is None:
+                raise ValueError("a metric is over features; give features= as well")
+            checked["metric"] = as_metric(self.metric, checked["features"])
         if self.sharpness != LEARNED:
             name = "sharpness, unless it is 'learned',"
             checked["sharpness"] = checks.positive_number(name, self.sharpness)
         if self.lapse != LEARNED:
             checked["lapse"] = checks.share("lapse, unless it is 'learned',", self.lapse, zero=True)
+        if self.raters != "pooled":
+            if checked.get("lapse"):
+                raise ValueError(f"raters={self.raters!r} learns each rater's lapse; do not fix it")
+            checked["lapse"] = LEARNED
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        object.__setattr__(self, "priors", self._checked_priors())
+
+    def _checked_priors(self) -> _Priors:
         if not isinstance(self.priors, Mapping):
             raise ValueError(f"priors must map variable names to priors, not {self.priors!r}")
         given = {name: as_prior(name, prior) for name, prior in self.priors.items()}
-        variables = ("coordinates", *self.learned)
-        if fixed := [name for name in given if name not in variables]:
-            raise ValueError(f"{fixed[0]} is fixed, so it takes no prior; set it to 'learned'")
-        checked["priors"] = _Priors({n: given.get(n, DEFAULT_PRIORS[n]) for n in variables})
-        for name, value in checked.items():
-            object.__setattr__(self, name, value)
+        lacking = _lacking(vars(self))
+        if unused := [name for name in given if name in lacking]:
+            raise ValueError(f"{unused[0]} {lacking[unused[0]]}")
+        # A specification can hold this prior before it is given its table of features.
+        if self.features is None and "feature_share" not in given:
+            lacking["feature_share"] = ""
+        return _Priors({n: given.get(n, p) for n, p in DEFAULT_PRIORS.items() if n not in lacking})
 
     @property
     def learned(self) -> tuple[str, ...]:
-        """The response parameters that have a prior and not a fixed value."""
-        return tuple(name for name in ("sharpness", "lapse") if getattr(self, name) == LEARNED)
+        """The single numbers that have a prior and not a fixed value."""
+        return tuple(name for name in self.priors if name != "coordinates")
 
     def typical(self, parameter: str) -> float:
         """A response parameter's fixed value, or its prior median."""
@@ -90,8 +120,11 @@ class ModelSpec:
         return float(getattr(self, parameter))
 
     def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed. Fixing a parameter drops its prior."""
-        kept = {n: p for n, p in self.priors.items() if changes.get(n, LEARNED) == LEARNED}
+        """A copy with some settings changed. A parameter that it no longer has loses its prior."""
+        lacking = _lacking(vars(self) | changes)
+        if changes.get("features", ...) is None:
+            lacking["feature_share"], changes = "", {"metric": None, **changes}
+        kept = {name: prior for name, prior in self.priors.items() if name not in lacking}
         return replace(self, **{**changes, "priors": {**kept, **changes.get("priors", {})}})
 
     @classmethod
@@ -129,6 +162,8 @@ class ModelSpec:
         for name in settings:
             if name not in known:
                 raise ValueError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
+        for name in settings.keys() & _TABLES:
+            settings[name] = LabelledMatrix.frame_from_text(settings[name])
         return cls(**settings)
 
     def to_toml(self) -> str:
@@ -138,7 +173,14 @@ class ModelSpec:
             name: {"distribution": prior.distribution, **prior.parameters}
             for name, prior in self.priors.items()
         }
-        return tomli_w.dumps({"format_version": SPEC_FORMAT_VERSION, **settings})
+        tables = {name: settings.pop(name) for name in _TABLES}
+        text = tomli_w.dumps({"format_version": SPEC_FORMAT_VERSION, **settings})
+        for name, table in tables.items():
+            if table is not None:
+                # As a literal string, megabytes of numbers are written and parsed at once.
+                numbers = (parts := table.to_text()).pop("float64")
+                text += f"\n{tomli_w.dumps({name: parts})}float64 = '{numbers}'\n"
+        return text
 
     def save(self, path: PathLike) -> None:
         """Write the specification as a TOML file."""
@@ -146,11 +188,18 @@ class ModelSpec:
             temporary.write_text(self.to_toml(), encoding="utf-8")
 
     def __repr__(self) -> str:
+        raters = f", raters={self.raters!r}" * (self.raters != "pooled")
         lines = [
-            f"{type(self).__name__}(dim={self.dim}, likelihood={self.likelihood!r})",
+            f"{type(self).__name__}(dim={self.dim}, likelihood={self.likelihood!r}{raters})",
             "score = (distance^2 + mu)^-sharpness",
         ]
-        for name in ("coordinates", "mu", "sharpness", "lapse"):
+        if self.features is not None:
+            lines.append(f"coordinates = features L + residuals, from a {self.features}")
+        if self.metric is not None:
+            lines.append(
+                f"the prior mean of L L' follows a metric, at weight {self.metric_weight:g}"
+            )
+        for name in dict.fromkeys(("coordinates", "mu", "sharpness", "lapse", *self.priors)):
             prior = self.priors.get(name)
             lines.append(f"{name} ~ {prior}" if prior else f"{name} = {getattr(self, name):g}")
         return "\n  ".join(lines)
@@ -158,6 +207,20 @@ class ModelSpec:
     def _repr_html_(self) -> str:
         title, *lines = html.escape(repr(self)).split("\n  ")
         return f"<b>{title}</b><ul>{''.join(f'<li><code>{x}</code></li>' for x in lines)}</ul>"
+
+
+def _lacking(settings: Mapping[str, Any]) -> dict[str, str]:
+    """The parameters that take no prior under these settings, and why."""
+    fixed, raters = "is fixed, so it takes no prior; set it to 'learned'", settings["raters"]
+    lacking = {"sharpness": fixed} if settings["sharpness"] != LEARNED else {}
+    if raters == "pooled":
+        lacking |= {"lapse": fixed} if settings["lapse"] != LEARNED else {}
+        lacking |= dict.fromkeys(("sharpness_spread", "lapse_spread"), "needs raters who differ")
+    if raters != "individual":
+        lacking |= dict.fromkeys(("weight_spread", "offset_spread"), "needs raters='individual'")
+    elif not settings["rater_offsets"]:
+        lacking["offset_spread"] = "needs rater_offsets=True"
+    return lacking
 
 
 def ready_models() -> dict[str, Path]:

@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 from bayes_infotuple._support.arrays import Floats, Ints, distinct_pairs
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple._support.threads import threaded_map
-from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups
 
 MAX_R_HAT = 1.01
@@ -92,15 +92,24 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
         for name, variable in posterior.data_vars.items()
         if variable.ndim == 2 and variable.std() > 0
     }
-    table = _convergence_table(np.concatenate([distances, *scalars.values()]), [*names, *scalars])
+    of_raters = {
+        f"{trait}[{rater}]": values.reshape(1, n_chains, n_draws)
+        for trait in ("rater_sharpness", "rater_lapse")
+        if isinstance(draws, CoordinateDraws) and draws.raters
+        for rater, values in zip(draws.raters, draws.traits[trait], strict=True)
+    }
+    others = scalars | of_raters
+    table = _convergence_table(np.concatenate([distances, *others.values()]), [*names, *others])
+    watched = ["distances", *scalars, *["each rater's sharpness and lapse"] * bool(of_raters)]
 
     layout = _layout_problem(distances, first, second, items, stats)
     problems = [layout] if layout else _mixing_problems(table, n_draws)
     if problems and not layout and stats.get("reached_max_treedepth", np.zeros(1)).mean() > 0.5:
         problems[-1] += " Most trajectories were cut short, so max_treedepth=8 may help more."
     summary = (
-        f"{n_chains} x {n_draws:,} draws. Over {len(first):,} distances"
-        f"{''.join(f' and {name}' for name in scalars)}: largest R-hat {table.r_hat.max():.3f}, "
+        f"{n_chains} x {n_draws:,} draws. Over {len(first):,} "
+        f"{' and '.join(filter(None, [', '.join(watched[:-1]), watched[-1]]))}: "
+        f"largest R-hat {table.r_hat.max():.3f}, "
         f"least bulk ESS {table.ess_bulk.min():,.0f}, least tail ESS {table.ess_tail.min():,.0f}, "
         f"largest MCSE {(table.mcse_mean / table.sd).max():.0%} of an sd."
     )
@@ -121,6 +130,13 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
                 "Tune for longer, or fix sharpness or tighten its prior."
             )
     return Diagnosis(summary, tuple(problems), table=table)
+
+
+def mixing_shortfall(table: pd.DataFrame) -> float:
+    """About how many times longer the chains must be for R-hat and ESS to pass."""
+    least_ess = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=None)
+    excess = (table.r_hat.fillna(np.inf).max() - 1) / (MAX_R_HAT - 1)
+    return float(max(MIN_ESS / max(least_ess, 1), excess))
 
 
 def watched_pairs(layout: Floats) -> tuple[Ints, Ints]:

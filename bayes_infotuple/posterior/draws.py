@@ -6,7 +6,8 @@ Draw s is one geometry, whichever pairs are asked for. Nothing here holds draws 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Self
 
@@ -76,6 +77,9 @@ class DistanceDraws(ABC):
 @dataclass(frozen=True, eq=False)
 class CoordinateDraws(DistanceDraws):
     coordinates: Floats  # (item, dim, draw)
+    # Where raters differ, the fields above are their average. posterior/raters.py gives each one's.
+    raters: tuple[str, ...] = ()
+    traits: Mapping[str, Floats] = field(default_factory=dict)  # (..., draw), and their spreads
 
     @property
     def n_items(self) -> int:
@@ -94,6 +98,7 @@ class CoordinateDraws(DistanceDraws):
             sharpness=self.sharpness[draws],
             lapse=self.lapse[draws],
             coordinates=self.coordinates.take(draws, axis=2),
+            traits={name: values[..., draws] for name, values in self.traits.items()},
         )
 
 

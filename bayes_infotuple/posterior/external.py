@@ -7,11 +7,20 @@ import numpy as np
 import xarray as xr
 
 from bayes_infotuple._compat import groups_of
+from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple.data.labels import as_label
 from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.model.raters import modelled_raters, traits_of
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.alignment import align
-from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups, read_draws
+from bayes_infotuple.posterior.alignment import aligned_values
+from bayes_infotuple.posterior.groups import (
+    DIMS,
+    SAMPLE_DIMS,
+    Groups,
+    Labels,
+    read_draws,
+    sampled_group,
+)
 from bayes_infotuple.posterior.prediction import log_likelihood
 
 
@@ -30,15 +39,19 @@ def adopt_groups(idata: Any, data: Rankings, spec: ModelSpec) -> Groups:
             f"each draw of coordinates has shape {coordinates.shape[2:]}, but the data has "
             f"{len(data.items)} items and the model has dim={spec.dim}"
         )
-    _check_item_order(coordinates, data)
     _check_response_parameters(posterior, spec)
     if not np.isfinite(coordinates).all():
         raise ValueError("some draws of coordinates are not finite; was sampling interrupted?")
 
-    posterior = posterior.drop_vars("coordinates")
-    labels = {"item": np.array(data.items, dtype=object), "dim": np.arange(spec.dim) + 1}
-    posterior["coordinates"] = ((*SAMPLE_DIMS, "item", "dim"), align(coordinates.to_numpy()))
-    groups["posterior"] = posterior.assign_coords(labels)
+    labels = {"item": data.items, "rater": modelled_raters(spec, data)}
+    if spec.features is not None:
+        labels["feature"] = spec.features.columns
+    names = ["coordinates", *traits_of(spec), *["projection"] * ("feature" in labels)]
+    values = {name: _values_of(posterior, name, spec.dim, labels) for name in names}
+    ours = sampled_group(aligned_values(values), labels)
+    ours = ours.assign_coords({dim: posterior[dim] for dim in SAMPLE_DIMS})
+    groups["posterior"] = posterior.drop_vars(names).assign(ours.drop_vars(ours.coords).data_vars)
+    groups["posterior"] = groups["posterior"].assign_coords(ours.coords)
     # Either may be stale after pm.set_data; the posterior recomputes both from its own data.
     _check_same_likelihood(groups, data, spec)
     groups.pop("log_likelihood", None)
@@ -61,24 +74,34 @@ def _check_same_likelihood(groups: Groups, data: Rankings, spec: ModelSpec) -> N
         )
 
 
-def _check_item_order(coordinates: xr.DataArray, data: Rankings) -> None:
-    labels = coordinates[coordinates.dims[2]].to_numpy()
-    is_unlabelled = labels.dtype.kind == "i" and np.array_equal(labels, np.arange(len(labels)))
-    if not is_unlabelled and tuple(map(as_label, labels)) != data.items:
-        raise ValueError(
-            "the items of coordinates are not data.items in the same order; "
-            "pass the Rankings that the model was built from"
-        )
+def _values_of(posterior: xr.Dataset, name: str, dim: int, labels: Labels) -> Floats:
+    """A variable's draws, whose labels, where it has any, must be the data's in the same order."""
+    if name not in posterior:
+        raise ValueError(f"the model has {name}, but idata has no variable of that name")
+    variable = posterior[name].transpose(*SAMPLE_DIMS, ...)
+    shape = tuple(dim if axis == "dim" else len(labels[axis]) for axis in DIMS[name])
+    if variable.shape[2:] != shape:
+        raise ValueError(f"each draw of {name} must have shape {shape}, not {variable.shape[2:]}")
+    for axis, theirs in zip(DIMS[name], variable.dims[2:], strict=True):
+        given = variable[theirs].to_numpy()
+        is_unlabelled = given.dtype.kind == "i" and np.array_equal(given, np.arange(len(given)))
+        if axis != "dim" and not is_unlabelled and tuple(map(as_label, given)) != labels[axis]:
+            raise ValueError(
+                f"the {axis}s of {name} are not the data's {axis}s in the same order; "
+                "pass the Rankings that the model was built from"
+            )
+    return variable.to_numpy()
 
 
 def _check_response_parameters(posterior: xr.Dataset, spec: ModelSpec) -> None:
     if "mu" in posterior and posterior["mu"].ndim == 2:
         raise ValueError("mu must be a fixed setting of the model; rename the variable 'mu'")
-    for name in ("sharpness", "lapse"):
+    for name in dict.fromkeys(("sharpness", "lapse", *spec.learned)):
         if name in spec.learned and name not in posterior:
+            advice = f"; if you fixed it, pass EmbeddingModel(..., {name}=its value)"
             raise ValueError(
-                f"the model learns {name}, but idata has no variable of that name; "
-                f"if you fixed it, pass EmbeddingModel(..., {name}=its value)"
+                f"the model learns {name}, but idata has no variable of that name"
+                f"{advice * hasattr(spec, name)}"
             )
         if name in posterior and name not in spec.learned:
             raise ValueError(

@@ -9,21 +9,28 @@ import xarray as xr
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.raters import TRAITS, traits_of
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws, GaussianDraws
 from bayes_infotuple.posterior.prediction import log_likelihood
 
 Groups = dict[str, xr.Dataset]
+Labels = Mapping[str, tuple[str, ...]]
 
 MAX_LOG_LIKELIHOOD_BYTES = 200_000_000
 SAMPLE_DIMS = ("chain", "draw")
+# The further dimensions of each variable that is more than one number a draw.
+DIMS = {
+    "coordinates": ("item", "dim"),
+    "projection": ("feature", "dim"),
+    **{trait: dims for trait, (dims, _) in TRAITS.items()},
+}
 
 
-def sampled_group(values: Mapping[str, Any], items: tuple[str, ...] = ()) -> xr.Dataset:
-    """Arrays (chain, draw) as a group; ``coordinates`` also has (item, dim)."""
-    dims = (*SAMPLE_DIMS, "item", "dim")
-    group = xr.Dataset({name: (dims[: value.ndim], value) for name, value in values.items()})
-    return _labelled(group, items)
+def sampled_group(values: Mapping[str, Any], labels: Labels | None = None) -> xr.Dataset:
+    """Arrays (chain, draw, ...) as a group."""
+    named = {name: (SAMPLE_DIMS + DIMS.get(name, ()), value) for name, value in values.items()}
+    return _labelled(xr.Dataset(named), labels)
 
 
 def gaussian_group(
@@ -31,7 +38,7 @@ def gaussian_group(
 ) -> xr.Dataset:
     """``scalars`` are sigma, sharpness and lapse."""
     variables = {"centre": (("item", "dim"), centre), "noise_seed": noise_seed, "n_draws": n_draws}
-    return _labelled(xr.Dataset({**variables, **scalars}), items)
+    return _labelled(xr.Dataset({**variables, **scalars}), {"item": items})
 
 
 def observed_group(data: Rankings) -> xr.Dataset:
@@ -61,21 +68,42 @@ def read_draws(groups: Groups, spec: ModelSpec) -> DistanceDraws:
             np.arange(count),
         )
     group = groups["posterior"]
-    coordinates = group["coordinates"].transpose("item", "dim", *SAMPLE_DIMS).to_numpy()
-    coordinates = np.ascontiguousarray(coordinates, float).reshape(*coordinates.shape[:2], -1)
-    sharpness, lapse = (
-        group[name].transpose(*SAMPLE_DIMS).to_numpy().ravel()
-        if name in group
-        else np.full(coordinates.shape[2], getattr(spec, name))
-        for name in ("sharpness", "lapse")
+
+    def draws_last(name: str) -> Floats:
+        if name not in group:
+            return np.full(group.sizes["chain"] * group.sizes["draw"], getattr(spec, name))
+        values = group[name].transpose(*DIMS.get(name, ()), *SAMPLE_DIMS).to_numpy()
+        return values.reshape(*values.shape[:-2], -1)
+
+    names = [name for trait in traits_of(spec) for name in (trait, TRAITS[trait][1])]
+    return CoordinateDraws(
+        spec.likelihood,
+        spec.mu,
+        draws_last("sharpness"),
+        draws_last("lapse"),
+        np.ascontiguousarray(draws_last("coordinates"), float),
+        tuple(map(str, group["rater"].to_numpy())) if names else (),
+        {name: draws_last(name) for name in names},
     )
-    return CoordinateDraws(spec.likelihood, spec.mu, sharpness, lapse, coordinates)
 
 
-def _labelled(group: xr.Dataset, items: tuple[str, ...] = ()) -> xr.Dataset:
+def with_draws(groups: Groups, draws: DistanceDraws) -> Groups:
+    """The sampler's record, around other coordinates and response parameters."""
+    old = groups["posterior"]
+    shape, values = (old.sizes["chain"], old.sizes["draw"]), {}
+    for name in ("coordinates", "sharpness", "lapse"):
+        first = np.moveaxis(getattr(draws, name), -1, 0)
+        values[name] = first.reshape(*shape, *first.shape[1:])
+    new = sampled_group(values).assign_coords({dim: old[dim] for dim in (*SAMPLE_DIMS, "item")})
+    kept = {name: groups[name] for name in ("sample_stats", "optimiser") if name in groups}
+    return {"posterior": new, **kept}
+
+
+def _labelled(group: xr.Dataset, labels: Labels | None = None) -> xr.Dataset:
     coords: dict[Any, Any] = {
         name: np.arange(size) + (name in ("dim", "place")) for name, size in group.sizes.items()
     }
-    if "item" in coords:
-        coords["item"] = np.array(items, dtype=object)
+    for name, texts in (labels or {}).items():
+        if name in coords:
+            coords[name] = np.array(texts, dtype=object)
     return group.assign_coords(coords)

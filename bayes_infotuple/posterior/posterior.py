@@ -14,20 +14,25 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._compat import groups_of, idata_from_groups
-from bayes_infotuple._support.checks import one_of
+from bayes_infotuple._support.checks import one_of, whole_number
 from bayes_infotuple._support.files import PathLike
-from bayes_infotuple.data.labels import positions_of
+from bayes_infotuple.data.labels import as_label, positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.features import feature_basis, with_featured_items
 from bayes_infotuple.model.likelihood import check_answers
-from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.model.raters import modelled_raters
+from bayes_infotuple.model.spec import LEARNED, ModelSpec
 from bayes_infotuple.posterior import groups as layout
-from bayes_infotuple.posterior import tables
+from bayes_infotuple.posterior import metric, tables
+from bayes_infotuple.posterior.classes import class_probabilities
 from bayes_infotuple.posterior.convergence import Diagnosis, diagnose_chains, diagnose_optimiser
 from bayes_infotuple.posterior.coverage import data_warnings
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.external import adopt_groups
 from bayes_infotuple.posterior.loo import leave_one_out
 from bayes_infotuple.posterior.prediction import Score, score_answers
+from bayes_infotuple.posterior.rater_table import rater_table
+from bayes_infotuple.posterior.raters import rater_draws
 from bayes_infotuple.posterior.storage import StoredFit, write_fit
 
 _RECORDED_PACKAGES = ("bayes-infotuple", "pymc", "pytensor", "nutpie", "arviz", "numpy", "numba")
@@ -82,7 +87,8 @@ class Posterior:
         ----------
         idata : DataTree or InferenceData
             Its posterior has ``coordinates`` (item, dim), and ``sharpness`` and ``lapse`` where
-            ``model`` learns them. It is left unchanged; the copy's coordinates are aligned.
+            ``model`` learns them; with raters or features, the variables of ``model.build``.
+            It is left unchanged; the copy's coordinates are aligned.
         data : Rankings
             The answers that it was fitted to.
         model : EmbeddingModel
@@ -91,6 +97,7 @@ class Posterior:
             How the draws were made.
         """
         check_answers(model.likelihood, require_rankings("data", data))
+        data = with_featured_items(model, data)
         groups = adopt_groups(idata, data, model)
         method = one_of("method", method, ("mcmc", "advi"))
         return cls(groups, data, model, method=method, settings={"external": True})
@@ -167,9 +174,69 @@ class Posterior:
         return tables.coordinate_table(self.coordinate_draws(), prob)
 
     def score(self, held_out: Rankings) -> Score:
-        """Accuracy, log loss and log score on answers that the fit has not seen."""
+        """Accuracy, log loss and log score on answers that the fit has not seen.
+
+        Where raters differ, each is predicted as their own, and an unseen one from the population.
+        """
         held_out = require_rankings("held_out", held_out).with_items(self.items)
         return score_answers(self._draws, held_out)
+
+    def rater_table(self, *, prob: float = 0.9) -> pd.DataFrame:
+        """One row per rater, with a ``flag`` for those who seem not to have attended.
+
+        ``agreement`` is the share of the rater's pairs that the shared layout orders the same way,
+        and ``as_displayed`` the share of answers in the screen's order. A model of raters adds
+        ``sharpness`` and ``lapse`` with intervals; ``consistency``, how often the rater orders a
+        pair as their own layout does; and ``p_random``, the probability that it beats chance by
+        less than half of what the median rater's does.
+        """
+        return rater_table(self._draws, self.data, self.model.raters != "pooled", prob)
+
+    def for_rater(self, rater: str | None) -> Posterior:
+        """One rater's layout, sharpness and lapse, with their answers, as a posterior of its own.
+
+        ``None`` is a new rater from the population, and keeps all of the answers.
+        """
+        if self.model.raters == "pooled":
+            raise ValueError("this fit pools its raters; fit with raters='individual'")
+        data, known = self.data, modelled_raters(self.model, self.data)
+        if rater is not None:
+            rater = one_of("rater", as_label(rater), known)
+            data = data[data.raters == rater]
+        groups = layout.with_draws(self._own_groups, rater_draws(self._draws, rater))
+        model = self.model.replace(raters="pooled", sharpness=LEARNED, features=None)
+        return Posterior(
+            groups, data, model, method=self.method, settings=self.settings, versions=self.versions
+        )
+
+    def feature_table(self, *, prob: float = 0.9) -> pd.DataFrame:
+        """Each feature's relevance: mean, sd and an equal-tailed interval.
+
+        Relevance is W's diagonal entry times the feature's variance, as a share of their sum. It
+        is never negative, so an interval above zero is no evidence that a feature matters.
+        """
+        basis = feature_basis(self.model, self.items)
+        variances = basis.centred.var(axis=0) if basis else np.empty(0)
+        return metric.feature_table(self._sampled("Metrics"), variances, prob)
+
+    def mean_metric(self) -> xr.DataArray:
+        """The posterior mean of W = L L', in the features' own units: (feature, other)."""
+        return metric.mean_metric(self._sampled("Metrics"))
+
+    def metric_draws(self, n_draws: int = 1000) -> xr.DataArray:
+        """Evenly spaced draws of W: (sample, feature, other)."""
+        return metric.metric_draws(self._sampled("Metrics"), whole_number("n_draws", n_draws, 1))
+
+    def class_probabilities(self, labels: Any, n_neighbors: int = 3) -> pd.DataFrame:
+        """For each item without a label, its labelled neighbours' votes, averaged over draws.
+
+        ``labels`` is a dict or a Series from item to class. The result has a column per class. A
+        ``gaussian`` posterior votes once, at its centre.
+        """
+        is_point = self.method == "gaussian"
+        layouts = (self.mean_coordinates() if is_point else self.coordinate_draws()).to_numpy()
+        layouts = layouts.reshape(-1, *layouts.shape[-2:])
+        return class_probabilities(layouts, self.items, labels, n_neighbors)
 
     def loo(self) -> Any:
         """ArviZ's PSIS-LOO, leaving out one answer at a time, computed in chunks.
@@ -193,7 +260,9 @@ class Posterior:
         else:
             problem = "These draws came with no record of their optimiser; check its loss yourself."
             diagnosis = Diagnosis("Convergence is unknown.", (problem,))
-        return replace(diagnosis, warnings=tuple(data_warnings(self.data, self.model.dim)))
+        # Features place and connect the items that answers do not.
+        gaps = data_warnings(self.data, self.model.dim) if self.model.features is None else []
+        return replace(diagnosis, warnings=tuple(gaps))
 
     def save(self, path: PathLike) -> None:
         """Write the draws, data, settings and seed as one netCDF file, which `load` opens."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import repeat
 
 import numpy as np
 from scipy.special import expit, log_expit, logsumexp
@@ -12,6 +14,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import answer_logp, check_answers
 from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.raters import by_rater
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,20 @@ def pair_hits(log_probabilities: Floats) -> Floats:
     return np.where(np.abs(margin) < 1e-12, 0.5, margin > 0)
 
 
-def pair_log_probabilities(draws: DistanceDraws, data: Rankings) -> Floats:
-    """The log predictive probability of each of ``data.ordered_pairs()``, asked as a triplet."""
-    _, heads, nearer, farther = data.ordered_pairs()
+def pair_log_probabilities(draws: DistanceDraws, data: Rankings, *, own: bool = True) -> Floats:
+    """The log predictive probability of each of ``data.ordered_pairs()``, asked as a triplet.
+
+    It is the rater's ``own``, or else the average rater's.
+    """
+    answers, *triplets = data.ordered_pairs()
+    logs = np.empty(len(answers))
+    for rows, theirs in by_rater(draws, data) if own else [(np.arange(len(data)), draws)]:
+        pairs = np.isin(answers, rows, kind="table")
+        logs[pairs] = _triplet_logs(theirs, *(column[pairs] for column in triplets))
+    return logs
+
+
+def _triplet_logs(draws: DistanceDraws, heads: Ints, nearer: Ints, farther: Ints) -> Floats:
     n = draws.n_items
     keys, inverse = np.unique((heads * n + nearer) * n + farther, return_inverse=True)
 
@@ -72,19 +86,25 @@ def triplet_margins(draws: DistanceDraws, heads: Ints, nearer: Ints, farther: In
 def answer_log_scores(draws: DistanceDraws, data: Rankings) -> Floats:
     """Each answer's log predictive probability."""
     totals = np.full(len(data), -np.inf)
-    for block in _log_likelihood_blocks(draws, data):
-        totals = np.logaddexp(totals, logsumexp(block, axis=0))
+    for _, rows, block in _log_likelihood_blocks(draws, data):
+        totals[rows] = np.logaddexp(totals[rows], logsumexp(block, axis=0))
     return totals - np.log(draws.n_draws)
 
 
 def log_likelihood(draws: DistanceDraws, data: Rankings) -> Floats:
     """Shaped (draw, answer)."""
-    return np.concatenate([*_log_likelihood_blocks(draws, data)])
+    values = np.empty((draws.n_draws, len(data)))
+    for part, rows, block in _log_likelihood_blocks(draws, data):
+        values[part, rows] = block
+    return values
 
 
 def joint_log_likelihood(draws: DistanceDraws, data: Rankings) -> Floats:
     """Shaped (draw,)."""
-    return np.concatenate([block.sum(axis=1) for block in _log_likelihood_blocks(draws, data)])
+    totals = np.zeros(draws.n_draws)
+    for part, _, block in _log_likelihood_blocks(draws, data):
+        totals[part] += block.sum(axis=1)
+    return totals
 
 
 def pair_log_scores(draws: DistanceDraws, index: AnswerIndex) -> Floats:
@@ -92,13 +112,19 @@ def pair_log_scores(draws: DistanceDraws, index: AnswerIndex) -> Floats:
     return np.ascontiguousarray(draws.log_scores(draws.between(index.first, index.second)).T)
 
 
-def _log_likelihood_blocks(draws: DistanceDraws, data: Rankings) -> Iterator[Floats]:
+def _log_likelihood_blocks(
+    draws: DistanceDraws, data: Rankings
+) -> Iterator[tuple[slice, Ints, Floats]]:
+    """Some draws, some answers, and their log-likelihood (draw, answer)."""
     check_answers(draws.likelihood, data)
-    index = AnswerIndex.of(data)
+    for rows, theirs in by_rater(draws, data):
+        index = AnswerIndex.of(data[rows])
+        parts = list(chunks(draws.n_draws, 4 * max(len(rows), len(index.first))))
+        blocks = threaded_map(partial(_log_likelihood_block, theirs, index), parts)
+        yield from zip(parts, repeat(rows), blocks)
 
-    def evaluate(part: slice) -> Floats:
-        some = draws.take(np.arange(draws.n_draws)[part])
-        scores = zip(pair_log_scores(some, index), some.lapse, strict=True)
-        return np.array([answer_logp(s, index, draws.likelihood, lapse)[0] for s, lapse in scores])
 
-    return threaded_map(evaluate, chunks(draws.n_draws, 4 * max(len(data), len(index.first))))
+def _log_likelihood_block(draws: DistanceDraws, index: AnswerIndex, part: slice) -> Floats:
+    some = draws.take(np.arange(draws.n_draws)[part])
+    scores = zip(pair_log_scores(some, index), some.lapse, strict=True)
+    return np.array([answer_logp(s, index, draws.likelihood, lapse)[0] for s, lapse in scores])

@@ -22,9 +22,11 @@ def head_log_scores(draws: DistanceDraws, head: int, bodies: Ints) -> tuple[Floa
     return draws.log_scores(draws.from_head(head, items)), renumbered.reshape(bodies.shape)
 
 
-def information(draws: DistanceDraws, size: int, rng: np.random.Generator) -> Criterion:
+def information(
+    draws: DistanceDraws, size: int, rng: np.random.Generator, n_ranked: int | None = None
+) -> Criterion:
     """Mutual information between the answer and the whole embedding."""
-    estimate = Estimator(draws.likelihood, size, draws.lapse, rng)
+    estimate = Estimator(draws.likelihood, size, draws.lapse, rng, n_ranked)
     return lambda head, bodies: estimate(*head_log_scores(draws, head, bodies))
 
 

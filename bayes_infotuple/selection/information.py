@@ -1,5 +1,7 @@
 """The paper's estimator of the mutual information between a ranking and the embedding."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -12,8 +14,9 @@ from bayes_infotuple.model.lanes import LANES
 from bayes_infotuple.model.likelihood import checked_log_scores
 from bayes_infotuple.model.plackett_luce import draw_by_gumbel
 from bayes_infotuple.selection.orders import (
-    MAX_ENUMERATED_BODY,
+    MAX_ENUMERATED_ANSWERS,
     OrderPlan,
+    choices_made,
     order_plan,
     order_probabilities,
     score_ratios,
@@ -29,6 +32,7 @@ def mutual_information(
     likelihood: str,
     sharpness: ArrayLike,
     mu: float = 0.5,
+    n_ranked: int | None = None,
     n_rankings: int | None = None,
     random_seed: Seed = None,
 ) -> Floats:
@@ -44,9 +48,11 @@ def mutual_information(
     likelihood, mu
         As for `ranking_logp`.
     sharpness : float or array (draws,)
+    n_ranked : int, optional
+        Score a top-r query, whose answer ranks only this many of the body.
     n_rankings : int, optional
-        Estimate from this many sampled rankings. By default all orders are enumerated up to six
-        body items, and 512 rankings are sampled above that.
+        Estimate from this many sampled rankings. By default up to 720 possible answers (a full
+        order of six) are enumerated, and 512 rankings are sampled above that.
     random_seed : int, optional
         For the sampled rankings.
 
@@ -68,7 +74,9 @@ def mutual_information(
     if scores.shape != np.shape(d):
         raise ValueError("sharpness must be one number, or one a draw")
     n_candidates, n_draws, size = scores.shape
-    estimate = Estimator(likelihood, size, np.zeros(n_draws), generator(random_seed), n_rankings)
+    estimate = Estimator(
+        likelihood, size, np.zeros(n_draws), generator(random_seed), n_ranked, n_rankings
+    )
 
     def on_part(start: int) -> Floats:
         part = scores[start : start + _CANDIDATES_PER_TASK]
@@ -88,12 +96,13 @@ class Estimator:
         size: int,
         lapse: Floats,
         rng: np.random.Generator,
+        n_ranked: int | None = None,
         n_rankings: int | None = None,
     ) -> None:
         self.is_chain, self.lapse = likelihood == "chain", np.array(lapse, dtype=float)
-        self.plan = None
-        if n_rankings is None and size <= MAX_ENUMERATED_BODY:
-            self.plan = order_plan(likelihood, size)
+        self.plan, self.n_choices = None, choices_made(likelihood, size, n_ranked)
+        if n_rankings is None and math.perm(size, self.n_choices) <= MAX_ENUMERATED_ANSWERS:
+            self.plan = order_plan(likelihood, size, self.n_choices)
             return
         count = whole_number(
             "n_rankings", SAMPLED_RANKINGS if n_rankings is None else n_rankings, 1
@@ -108,7 +117,14 @@ class Estimator:
         if self.plan is not None:
             return _enumerated(log_scores, bodies, self.lapse, self.plan)
         return _sampled(
-            log_scores, bodies, self.lapse, self.is_chain, self.sources, self.uniforms, self.guesses
+            log_scores,
+            bodies,
+            self.lapse,
+            self.is_chain,
+            self.n_choices,
+            self.sources,
+            self.uniforms,
+            self.guesses,
         )
 
 
@@ -135,6 +151,7 @@ def _sampled(
     bodies: Ints,
     lapse: Floats,
     is_chain: bool,
+    n_choices: int,
     sources: Ints,
     uniforms: Floats,
     guesses: NDArray[np.bool_],
@@ -147,8 +164,8 @@ def _sampled(
     ratios, orders = np.empty((size, size, n_draws)), np.empty((len(sources), size), np.int64)
     normalisers, odds, total = np.ones(n_draws), np.empty(n_draws), np.empty(n_draws)
     own_scores, chance = np.empty(size), 1.0
-    for count in range(size):
-        chance /= count + 1
+    for count in range(n_choices):
+        chance /= size - count
     information = np.zeros(len(bodies))
     for candidate in range(len(bodies)):
         body = bodies[candidate]
@@ -163,7 +180,7 @@ def _sampled(
                 draw_by_gumbel(own_scores, uniforms[sample], order)
             # 1 / p is a product over places of 1 + the ratios to the next item, or to all later.
             odds.fill(1.0)
-            for place in range(size - 1):
+            for place in range(n_choices):
                 total.fill(1.0)
                 for later in range(place + 1, place + 2 if is_chain else size):
                     i, j = order[place], order[later]

@@ -21,6 +21,7 @@ def select_queries(
     fit: Posterior,
     tuple_size: int = 5,
     *,
+    n_ranked: int | None = None,
     n_queries: int | None = None,
     heads: Iterable[str] | None = None,
     criterion: str = "auto",
@@ -35,8 +36,11 @@ def select_queries(
     Parameters
     ----------
     fit : Posterior
+        Where raters differ, queries are for the average rater, or for ``fit.for_rater(name)``.
     tuple_size : int
         Counts the head.
+    n_ranked : int, optional
+        Choose top-r queries, whose answers rank only this many of the body.
     n_queries : int, optional
         By default one per head. With fewer than there are heads, the best heads are chosen;
         more are shared evenly.
@@ -45,7 +49,8 @@ def select_queries(
     criterion : {"auto", "variance", "information"}
         ``"information"`` is the paper's mutual information, query by query. ``"variance"`` is the
         expected fall in the variance of predicted answers, given the rest of the batch. ``"auto"``
-        takes variance, except for a ``gaussian`` posterior or a tuple size above 6.
+        takes variance, except for a ``gaussian`` posterior or a query with over 120 possible
+        answers (a full ranking above tuple size 6).
     n_candidates : int, optional
         Random bodies scored per head; 200 by default.
     omega : float, optional
@@ -83,7 +88,7 @@ def select_queries(
             f"that needs {most:,} queries for one head, which has only {possible:,} distinct ones"
         )
 
-    chosen_by = named_criterion(criterion, draws, size, rng)
+    chosen_by = named_criterion(criterion, draws, size, rng, n_ranked)
     search = Search(chosen_by, AnyBody(n_items), size, count, next_seed(rng), progressbar)
     if n_queries is not None:
         quotas = search.quotas(list(quotas), n_queries)
@@ -97,6 +102,6 @@ def select_queries(
     scores = [choice.score for choice in choices]
     if not isinstance(chosen_by, VarianceReduction):
         return table.assign(information=scores)
-    inform = information(draws, size, rng)
+    inform = information(draws, size, rng, n_ranked)
     nats = [inform(choice.head, choice.body[None])[0] for choice in choices]
     return table.assign(information=nats, variance_reduction=scores)

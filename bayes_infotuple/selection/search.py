@@ -1,5 +1,6 @@
 """Searching the candidates for a batch of queries, under any criterion."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -14,8 +15,9 @@ from bayes_infotuple._support.threads import single_threaded_blas, threaded_map
 from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws
 from bayes_infotuple.selection.candidates import CandidateSource
 from bayes_infotuple.selection.criteria import Criterion, information
+from bayes_infotuple.selection.orders import choices_made
 from bayes_infotuple.selection.variance import (
-    MAX_VARIANCE_TUPLE_SIZE,
+    MAX_VARIANCE_ANSWERS,
     VarianceReduction,
     triplet_predictions,
 )
@@ -30,20 +32,24 @@ class Choice(NamedTuple):
 
 
 def named_criterion(
-    name: str, draws: DistanceDraws, size: int, rng: np.random.Generator
+    name: str,
+    draws: DistanceDraws,
+    size: int,
+    rng: np.random.Generator,
+    n_ranked: int | None = None,
 ) -> Criterion:
     """``"auto"`` is variance where that applies, and otherwise information."""
     obstacle = None
     if isinstance(draws, GaussianDraws):
         obstacle = "needs distances that move together, and a gaussian posterior's are independent"
-    elif size + 1 > MAX_VARIANCE_TUPLE_SIZE:
-        obstacle = f"takes tuples of up to {MAX_VARIANCE_TUPLE_SIZE}"
+    elif math.perm(size, choices_made(draws.likelihood, size, n_ranked)) > MAX_VARIANCE_ANSWERS:
+        obstacle = f"takes tuples of up to 6, or top-r queries of {MAX_VARIANCE_ANSWERS} answers"
     if one_of("criterion", name, ("auto", "variance", "information")) == "variance" and obstacle:
         raise ValueError(f"the variance criterion {obstacle}; use criterion='information'")
     if name == "information" or obstacle:
-        return information(draws, size, rng)
+        return information(draws, size, rng, n_ranked)
     with single_threaded_blas():
-        return VarianceReduction(draws, size, triplet_predictions(draws, rng))
+        return VarianceReduction(draws, size, triplet_predictions(draws, rng), n_ranked)
 
 
 @dataclass(frozen=True)

@@ -22,19 +22,27 @@ from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.prediction import triplet_margins
 from bayes_infotuple.selection.candidates import random_subsets
 from bayes_infotuple.selection.criteria import head_log_scores
-from bayes_infotuple.selection.orders import OrderPlan, order_plan, order_probabilities
+from bayes_infotuple.selection.orders import (
+    OrderPlan,
+    choices_made,
+    order_plan,
+    order_probabilities,
+)
 
-# The work grows with the orders, and with the square of the draws.
-MAX_VARIANCE_TUPLE_SIZE = 6
+# The work grows with the possible answers (120 at tuple size 6), and with the square of the draws.
+MAX_VARIANCE_ANSWERS = 120
 _TARGET_TRIPLETS = 1500
 
 
 class VarianceReduction:
     """A criterion that remembers the batch: call it to score, and `record` what was chosen."""
 
-    def __init__(self, draws: DistanceDraws, size: int, targets: Floats) -> None:
+    def __init__(
+        self, draws: DistanceDraws, size: int, targets: Floats, n_ranked: int | None = None
+    ) -> None:
         """``targets`` is (target, draw)."""
-        self.draws, self.plan = draws, order_plan(draws.likelihood, size)
+        n_choices = choices_made(draws.likelihood, size, n_ranked)
+        self.draws, self.plan = draws, order_plan(draws.likelihood, size, n_choices)
         centred = targets - targets.mean(axis=1, keepdims=True)
         self._gram = centred.T @ centred / centred.size
         self._covariance, self._remaining = np.eye(draws.n_draws), self._gram

@@ -100,6 +100,8 @@ class Refitter:
     """Refits one kind of posterior, each time starting from where the last fit ended."""
 
     def __init__(self, model: EmbeddingModel, posterior: str, rng: np.random.Generator) -> None:
+        if model.raters != "pooled":
+            raise ValueError("refits between rounds pool the raters; use raters='pooled'")
         self.model, self.rng = model, rng
         self.method, self.options = _POSTERIORS[posterior]
         self._chains = WarmChains(model, rng, WARM_OPTIONS)

@@ -42,6 +42,7 @@ def embedding(
 
     A region is the ellipse that holds ``prob`` of the item's aligned draws. An item with two
     modes gets a scatter of its draws instead. A ``gaussian`` posterior has only its centre.
+    Under ``raters="individual"`` the axes are those that the raters weigh.
 
     Parameters
     ----------
@@ -119,7 +120,8 @@ def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> Floats:
         layouts = layouts[evenly_spaced(len(layouts), _MOST_DRAWS)]
     mean = layouts.mean(axis=0)
     if align_to is None:
-        return layouts @ principal_axes(mean)
+        # Raters' weights give the axes a meaning of their own.
+        return layouts if fit.model.raters == "individual" else layouts @ principal_axes(mean)
     other = _oriented(align_to, scale, None).mean(axis=0)[positions_of(fit.items, align_to.items)]
     target = np.zeros_like(mean)
     target[:, : other.shape[1]] = other[:, : mean.shape[1]]

@@ -1,0 +1,130 @@
+"""Items placed by their features: coordinates = features L + residuals.
+
+L = sqrt(share) R A and the residuals are sqrt(1 - share) B, where A and B have the coordinates'
+own normal prior. R is scaled so that the features carry ``share`` of the coordinates' variance.
+With features R = U diag(s) V', the coordinates are normal with a variance along U's columns of
+share s^2 + 1 - share, and 1 - share elsewhere. Fitting uses that form, which has no ridge between
+L and the residuals, and draws L afterwards from its exact conditional.
+"""
+
+import warnings
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import name_some
+from bayes_infotuple.data.features import LabelledMatrix
+from bayes_infotuple.data.labels import tidy
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.model.spec import ModelSpec
+
+
+class FeatureBasis(NamedTuple):
+    names: tuple[str, ...]
+    centred: Floats  # (item, feature), in the user's units
+    prior_root: Floats  # R: (feature, feature)
+    axes: Floats  # U: (item, component)
+    lengths: Floats  # s: (component,)
+    loadings: Floats  # V: (feature, component)
+
+    @classmethod
+    def placeholder(cls, n_items: int) -> "FeatureBasis":
+        """One of the right kind, to compile with."""
+        column, one = np.ones((n_items, 2)), np.eye(2)
+        return cls(("", ""), column, one, column, np.ones(2), one)
+
+    def coordinates(self, whitened: Floats, share: Any) -> Floats:
+        return spread_along(self.axes, self.lengths, share, whitened)
+
+    def whitened(self, coordinates: Floats, share: Any) -> Floats:
+        """The inverse of `coordinates`."""
+        return spread_along(self.axes, self.lengths, share, coordinates, power=-0.5)
+
+    def draw_projection(self, coordinates: Floats, share: Floats, noise: Floats) -> Floats:
+        """L given coordinates (..., item, dim); ``noise`` is a draw of A from its prior."""
+        share, lengths = share[..., None, None], self.lengths[:, None]
+        variances = share * lengths**2 + 1 - share
+        means = np.sqrt(share) * lengths / variances * (self.axes.T @ coordinates)
+        narrowing = (np.sqrt((1 - share) / variances) - 1) * (self.loadings.T @ noise)
+        return np.sqrt(share) * (self.prior_root @ (noise + self.loadings @ (means + narrowing)))
+
+
+def spread_along(axes: Any, lengths: Any, share: Any, layout: Any, power: float = 0.5) -> Any:
+    """The coordinates' prior covariance, to a power, times a layout. It takes tensors too."""
+    elsewhere = (1 - share) ** power
+    along = (share * lengths[:, None] ** 2 + 1 - share) ** power
+    return elsewhere * layout + axes @ ((along - elsewhere) * (axes.T @ layout))
+
+
+def feature_basis(spec: ModelSpec, items: tuple[str, ...]) -> FeatureBasis | None:
+    if spec.features is not None:
+        return _basis(spec.features, spec.metric, spec.metric_weight, spec.scale_features, items)
+    if "feature_share" in spec.priors:
+        raise ValueError("this model places items by their features; give features= or --features")
+    return None
+
+
+def with_featured_items(spec: ModelSpec, data: Rankings) -> Rankings:
+    """The answers over every item that has features, with a word about those that they lack."""
+    if spec.features is None:
+        return data
+    known = set(map(tidy, require_rankings("data", data).items))
+    extra = [label for label in spec.features.rows if tidy(label) not in known]
+    data = data.with_items((*data.items, *extra))
+    feature_basis(spec, data.items)
+    if extra:
+        warnings.warn(
+            f"the features have {len(extra):,} rows that the answers lack: {name_some(extra)}. "
+            "They are placed by their features alone.",
+            stacklevel=3,
+        )
+    return data
+
+
+@lru_cache(maxsize=4)
+def _basis(
+    features: LabelledMatrix,
+    metric: LabelledMatrix | None,
+    metric_weight: float,
+    scaled: bool,
+    items: tuple[str, ...],
+) -> FeatureBasis:
+    row_of = {tidy(label): row for row, label in enumerate(features.rows)}
+    if missing := [item for item in items if tidy(item) not in row_of]:
+        raise ValueError(
+            f"the features have no row for {name_some(missing)}; "
+            f"their rows are {name_some(features.rows)}"
+        )
+    values = features.values[[row_of[tidy(item)] for item in items]]
+    varies = np.ptp(values, axis=0) > 0
+    if not varies.any():
+        raise ValueError("every feature is the same for all of the items")
+    centred = (values - values.mean(axis=0)) * varies
+    # Working in standard units keeps the square root accurate whatever the columns' scales.
+    units = np.where(varies, centred.std(axis=0), np.inf)
+    standard = centred / units
+    covariance = standard.T @ standard / len(items)
+    sds = np.where(varies, units, 0)
+
+    def with_unit_variance(matrix: Floats) -> Floats:
+        if not (variance := (matrix * covariance).sum()) > 0:
+            raise ValueError("the metric puts all of the items at one point")
+        return matrix / variance
+
+    prior = with_unit_variance(np.diag(varies * 1.0 if scaled else sds**2))
+    if metric is not None:
+        informed = with_unit_variance(metric.values * np.outer(sds, sds))
+        prior = metric_weight * informed + (1 - metric_weight) * prior
+    variances, directions = np.linalg.eigh(prior)
+    root = directions * np.sqrt(variances.clip(0)) @ directions.T
+    axes, lengths, loadings = np.linalg.svd(standard @ root, full_matrices=False)
+    return FeatureBasis(
+        features.columns,
+        centred,
+        root / units[:, None],
+        np.ascontiguousarray(axes),
+        lengths,
+        loadings.T,
+    )
