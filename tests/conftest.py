@@ -19,6 +19,15 @@ def close_figures():
     plt.close("all")
 
 
+@pytest.fixture
+def python_backend():
+    """The same Ops with nothing to compile."""
+    import pytensor
+
+    with pytensor.config.change_flags(mode="FAST_COMPILE"):
+        yield
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"

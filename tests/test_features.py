@@ -50,6 +50,7 @@ def test_items_that_nobody_ranked_are_placed_less_surely(fit):
     assert spread[NEVER].mean() > spread[RANKED].mean()
 
 
+@pytest.mark.usefixtures("python_backend")
 @pytest.mark.parametrize("method", ["gaussian", "advi"])
 def test_the_approximations_use_features_too(method):
     quick = fit_with_extras(MODEL, method)

@@ -1,6 +1,5 @@
 import numpy as np
 import pymc as pm
-import pytensor
 import pytest
 import reference
 from scipy import stats
@@ -12,12 +11,6 @@ from bayes_infotuple._compat import groups_of, idata_from_groups
 # The Python back end runs the same Ops with nothing to compile; sampling covers Numba's.
 pytestmark = pytest.mark.usefixtures("python_backend")
 POINT = np.random.default_rng(0).normal(size=(N_ITEMS, 2))
-
-
-@pytest.fixture
-def python_backend():
-    with pytensor.config.change_flags(mode="FAST_COMPILE"):
-        yield
 
 
 def mixed_answers(likelihood):

@@ -20,7 +20,7 @@ from bayes_infotuple.posterior.prior import prior_draws
 
 BRIEF = {"draws": 200, "tune": 200, "chains": 2, "n_starts": 2, **QUIET}
 GUESSERS = ["r3", "r8"]
-STRETCHES = {"a": (2, 0.5), "b": (2, 0.5), "c": (0.5, 2), "d": (0.5, 2)}
+STRETCHES = {"a": [2, 0.5], "b": [2, 0.5], "c": [0.5, 2], "d": [0.5, 2]}
 
 
 @pytest.fixture(scope="module")
@@ -188,6 +188,7 @@ def test_the_report_names_flagged_raters_as_text(reliability, tmp_path):
     assert "<script>" not in page
 
 
+@pytest.mark.usefixtures("python_backend")
 def test_advi_fits_raters_too(with_guessers):
     fit = bi.EmbeddingModel(raters="reliability").fit(with_guessers, "advi", draws=200, **QUIET)
     assert set(fit.rater_table().consistency.nsmallest(2).index) == set(GUESSERS)

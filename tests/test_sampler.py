@@ -67,6 +67,18 @@ def test_the_same_seed_gives_the_same_fit_on_any_number_of_threads(data, monkeyp
     assert not first.coordinate_draws().equals(fit(1).coordinate_draws())
 
 
+def test_chains_that_fall_short_are_lengthened_until_they_pass(data):
+    short = MODEL.fit(data, draws=100, tune=200, **QUIET)
+    longer = MODEL.fit(data, draws=100, max_draws=10_000, tune=200, **QUIET)
+    assert not short.diagnose().ok
+    assert longer.diagnose().ok
+    assert longer.idata.posterior.sizes["draw"] in (200, 400, 800, 1600, 3200)
+    first = longer.idata.posterior["sharpness"].isel(draw=slice(100))
+    assert first.equals(short.idata.posterior["sharpness"])
+    hopeless = MODEL.fit(data, draws=10, max_draws=15, tune=200, **QUIET)
+    assert hopeless.idata.posterior.sizes["draw"] == 10
+
+
 def test_each_chain_begins_at_its_own_start(data, truth):
     layouts = [truth.to_numpy(), -truth.to_numpy()]
     starts = [ChainStart(layout, 3.0, 0.0, seed=1) for layout in layouts]

@@ -272,7 +272,7 @@ def test_a_version_1_file_still_opens_and_runs(tmp_path):
     assert status.answers == {"initial": 20, "kept": 40, "excluded": 10, "undone": 1}
     assert (status.selection, len(status.learning_curve)) == ("active", 2)
     assert study.model == bi.EmbeddingModel(dim=3)
-    last = ['item10', 'item7', 'item4', 'item8', 'item2', 'simulated-5', 7.5]
+    last = ["item10", "item7", "item4", "item8", "item2", "simulated-5", 7.5]
     assert study.rankings().to_frame().iloc[-1].tolist() == last
     assert "active" in {query.arm for query in answer(study, 5)}
     assert len(study.rankings()) == 65

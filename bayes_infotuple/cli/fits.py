@@ -31,10 +31,18 @@ def fit(
     dim: Dim = None,
     method: Annotated[str, Option(help="mcmc, gaussian or advi.")] = "mcmc",
     likelihood: Annotated[str | None, Option(help="plackett-luce (the default) or chain.")] = None,
+    raters: Annotated[
+        str | None, Option(help="pooled (the default), reliability or individual.")
+    ] = None,
+    features: Annotated[Path | None, Option(help="A CSV file: item, then its features.")] = None,
     model: Model = None,
     mu: Annotated[float | None, Option(help="The score's offset.  [default: 0.5]")] = None,
     sharpness: Annotated[float | None, Option(help="Fix it here instead of learning it.")] = None,
     draws: Annotated[int | None, Option(help="Draws per chain.  [default: 1000]")] = None,
+    max_draws: Annotated[
+        int | None,
+        Option(help="mcmc: lengthen unconverged chains up to this.  [default: 8000, or --draws]"),
+    ] = None,
     tune: Annotated[int | None, Option(help="mcmc: tuning steps.  [default: 500]")] = None,
     chains: Annotated[int | None, Option(help="mcmc: chains.  [default: 4]")] = None,
     target_accept: Annotated[float | None, Option(help="mcmc.  [default: 0.8]")] = None,
@@ -47,14 +55,23 @@ def fit(
     quiet: Quiet = False,
 ) -> None:
     """Fit an embedding to answers, save it and print its diagnostics."""
-    check_output(out, *answers, model)
+    check_output(out, *answers, model, features)
     if dim is None and model is None:
         raise ValueError("give --dim, or a --model that sets it")
-    embedding = chosen_model(model, dim=dim, likelihood=likelihood, mu=mu, sharpness=sharpness)
+    embedding = chosen_model(
+        model,
+        dim=dim,
+        likelihood=likelihood,
+        mu=mu,
+        sharpness=sharpness,
+        raters=raters,
+        features=features,
+    )
     data = read(answers)
     print(data, embedding, sep="\n", flush=True)
     options = given(
         draws=draws,
+        max_draws=max_draws,
         tune=tune,
         chains=chains,
         target_accept=target_accept,
@@ -68,6 +85,10 @@ def fit(
     posterior.save(out)
     print(f"Saved {out} (seed {posterior.random_seed}).", flush=True)
     print(posterior.diagnose())
+    if embedding.raters != "pooled":
+        for rater, flag in posterior.rater_table().flag.items():
+            if flag:
+                print(f"Rater {rater!r} {flag}.")
 
 
 @reads_answers
@@ -87,6 +108,9 @@ def suggest(
     fit_file: FitFile,
     out: Annotated[Path, Option(help="The CSV file to write.")],
     tuple_size: Annotated[int, Option(help="Items in a query, counting the head.")] = 5,
+    ranked: Annotated[
+        int | None, Option(help="Raters rank only this many.  [default: all]")
+    ] = None,
     queries: Annotated[int | None, Option(help="How many.  [default: one per head]")] = None,
     head: Annotated[list[str] | None, Option(help="Ask about this head; repeatable.")] = None,
     criterion: Annotated[
@@ -104,6 +128,7 @@ def suggest(
     chosen = bi.select_queries(
         bi.load(fit_file),
         tuple_size,
+        n_ranked=ranked,
         n_queries=queries,
         heads=head or None,
         n_candidates=candidates,

@@ -18,7 +18,8 @@ Dim = Annotated[int | None, typer.Option(help="Dimensions of the embedding.")]
 Model = Annotated[
     str | None,
     typer.Option(
-        help="A TOML specification, or a ready one: default, paper-synthetic, paper-food."
+        help="A TOML specification, or a ready one: default, reliability, individual, "
+        "features, paper-synthetic, paper-food."
     ),
 ]
 Candidates = Annotated[int | None, typer.Option(help="Bodies scored per head.  [default: 200]")]

@@ -79,7 +79,8 @@ def fit_mcmc(
     chains = run_chains(spec, data, starts, options, progressbar)
     groups = as_groups(spec, data, chains, rng)
     while more := _further_draws(spec, data, groups, options):
-        again = replace(options, draws=more, max_draws=None)
+        # nutpie cannot resume, but a chain that is already in place tunes sooner.
+        again = replace(options, draws=more, max_draws=None, tune=(options.tune + 1) // 2)
         starts = chains.resumed(starts, rng)
         why = f"Not yet converged; sampling {more:,} more draws a chain"
         chains = chains.followed_by(run_chains(spec, data, starts, again, progressbar, why))
