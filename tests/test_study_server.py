@@ -1,5 +1,7 @@
+import asyncio
 import io
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import httpx
@@ -9,7 +11,10 @@ from PIL import Image
 from studies import TOKEN, image_folder, new_study, served
 
 import bayes_infotuple as bi
+from bayes_infotuple.study.group_commit import GroupCommit
 from bayes_infotuple.study.server import Site
+from bayes_infotuple.study.session import Session
+from bayes_infotuple.study.store import Store
 
 
 @pytest.fixture
@@ -100,6 +105,39 @@ def test_bad_requests_are_refused_and_change_nothing(tmp_path, connect):
     assert client.post("api", content=iter([b" " * 3000] * 2), headers=as_json).status_code == 413
     assert client.post("api", data={"rater": "p1"}).status_code == 415
     assert study.path.read_bytes() == before
+
+
+def test_requests_share_a_commit_and_a_bad_one_spoils_no_other(tmp_path):
+    study = new_study(tmp_path)
+    commits = GroupCommit(Session(Store(study.path), None, str))
+    messages = [
+        {"action": "answer", "query": study.ask(f"p{n}").id, "ranking": [0, 1, 2, 3 + (n == 5)]}
+        for n in range(10)
+    ]
+
+    async def rush():
+        replies = [commits.respond(f"p{n}", message) for n, message in enumerate(messages)]
+        return await asyncio.gather(*replies, return_exceptions=True)
+
+    def commits_so_far():
+        return int.from_bytes(study.path.read_bytes()[24:28])  # SQLite's change counter.
+
+    before = commits_so_far()
+    with ThreadPoolExecutor(1) as pool:  # Playwright may have a loop in this thread.
+        replies = pool.submit(asyncio.run, rush()).result()
+    assert commits_so_far() - before == 2
+    assert isinstance(replies.pop(5), ValueError)
+    assert [view["undo"] for view in replies] == study.answers()["query"].tolist()
+
+
+def test_an_unreachable_file_is_not_the_raters_fault(tmp_path, connect):
+    study = new_study(tmp_path)
+    client = connect(study)
+    view, whole = act(client).json(), study.path.read_bytes()
+    study.path.write_bytes(whole[:5000])
+    assert act(client).status_code == 503
+    study.path.write_bytes(whole)
+    assert reply(client, view)["answered"] == 1
 
 
 def test_the_rate_is_bounded_for_a_rater_and_for_an_address(tmp_path, connect):

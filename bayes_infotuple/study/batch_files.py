@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from bayes_infotuple._support.files import PathLike
+from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.data.csv_files import read_rows, write_csv
 from bayes_infotuple.data.labels import tidy, unguard_formula
 from bayes_infotuple.study import answering
@@ -54,24 +55,25 @@ class ImportResult:
 
 
 def export_batches(
-    store: Store, path: PathLike, n_batches: int, wide: bool, days: float
+    store: Store, path: PathLike, n_batches: int, wide: bool, days: float, progressbar: bool
 ) -> pd.DataFrame:
-    # The queries are committed before the file appears, so every row in a file can be answered.
-    with new_file(path) as temporary, store.write() as db:
-        issuer, rows = Issuer(db), []
-        width = max(issuer.settings.tuple_sizes) - 1
-        for _ in range(n_batches):
-            batch = issuer.new_batch(None)
+    rows = []
+    for _ in tracked(range(n_batches), "Issuing batches", n_batches, progressbar):
+        # A commit for each, so that a long export does not shut out raters on the page.
+        with store.write() as db:
+            issuer = Issuer(db)
+            batch, width = issuer.new_batch(None), max(issuer.settings.tuple_sizes) - 1
             queries = [issuer.issue(None, batch, days * 24 * 60) for _ in range(batch["size"])]
             cells = [_cells(db, query, store.id, width) for query in queries]
-            if wide:
-                joined = {f"q{n}_{k}": v for n, x in enumerate(cells, 1) for k, v in x.items()}
-                rows.append({"batch": batch["id"], **joined})
-            else:
-                ranks = [f"rank_{n + 1}" for n in range(issuer.settings.ranks_asked(width + 1))]
-                blanks = dict.fromkeys([*ranks, "rater", "seconds"], "")
-                rows += [{"batch": batch["id"], **row, **blanks} for row in cells]
-        table = pd.DataFrame(rows).fillna("")
+        if wide:
+            joined = {f"q{n}_{k}": v for n, x in enumerate(cells, 1) for k, v in x.items()}
+            rows.append({"batch": batch["id"], **joined})
+        else:
+            ranks = [f"rank_{n + 1}" for n in range(issuer.settings.ranks_asked(width + 1))]
+            blanks = dict.fromkeys([*ranks, "rater", "seconds"], "")
+            rows += [{"batch": batch["id"], **row, **blanks} for row in cells]
+    table = pd.DataFrame(rows).fillna("")
+    with new_file(path) as temporary:
         write_csv(table, temporary)
     return table
 
@@ -85,9 +87,10 @@ def _cells(db: Connection, query: Row, study_id: str, width: int) -> dict[str, A
     return cells | {f"{n}_file": x["file"] for n, x in zip(names, items, strict=False) if x["file"]}
 
 
-def import_answers(store: Store, path: PathLike) -> ImportResult:
+def import_answers(store: Store, path: PathLike, progressbar: bool) -> ImportResult:
     entries, outcomes, refused = list(_entries(path)), Counter[str](), []
-    for start in range(0, len(entries), _ROWS_A_TRANSACTION):
+    starts = range(0, len(entries), _ROWS_A_TRANSACTION)
+    for start in tracked(starts, "Importing answers", len(starts), progressbar):
         with store.write() as db:
             for line, cells in entries[start : start + _ROWS_A_TRANSACTION]:
                 try:

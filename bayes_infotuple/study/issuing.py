@@ -147,8 +147,10 @@ class Issuer:
 
     def _choose(self, number: int, rng: Random) -> tuple[int, list[int], str]:
         size = rng.choice(self.settings.tuple_sizes) - 1
-        behind = "SELECT * FROM heads WHERE turns = (SELECT min(turns) FROM heads)"
-        head, turns, burn_in = rng.choice(self.db.execute(behind).fetchall())
+        behind = "FROM heads WHERE turns = (SELECT min(turns) FROM heads)"
+        place = rng.randrange(scalar(self.db, f"SELECT count(*) {behind}"))
+        chosen = self.db.execute(f"SELECT * {behind} ORDER BY item LIMIT 1 OFFSET ?", [place])
+        head, turns, burn_in = chosen.fetchone()
         arm = HELD_OUT if self._is_held_out(number) else BURN_IN if turns < burn_in else RANDOM
         if arm == RANDOM and (body := self._from_queue(head, size)):
             return head, body, ACTIVE

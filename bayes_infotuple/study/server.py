@@ -23,6 +23,7 @@ from bayes_infotuple._support.checks import positive_number, whole_number
 from bayes_infotuple.data.csv_files import write_csv
 from bayes_infotuple.study.answering import Conflict, NotIssued, rater_name
 from bayes_infotuple.study.collection import Collection
+from bayes_infotuple.study.group_commit import GroupCommit
 from bayes_infotuple.study.guards import Guard, RateLimit, read_message, refusal
 from bayes_infotuple.study.items import check_files, file_of, read_items
 from bayes_infotuple.study.session import STATIC, Session
@@ -62,7 +63,7 @@ class Site:
             raise ValueError(f"completion_url must start with https://, unlike {completion_url!r}")
         self._study, self._store = study, Store(study.path)
         self._batches = whole_number("batches", batches, 1, 1000)
-        self._session = Session(self._store, self._batches, self._address_of)
+        self._commits = GroupCommit(Session(self._store, self._batches, self._address_of))
         ending = {"code": completion_code, "url": completion_url}
         self._ending = {name: value for name, value in ending.items() if value}
         self._limit = RateLimit(positive_number("rate_limit", rate_limit))
@@ -104,7 +105,7 @@ class Site:
             if not isinstance(rater := message.get("rater"), str) or not rater_name(rater):
                 raise ValueError("the request must name its rater")
             self._limit.check(rater := rater_name(rater))
-            view = await to_thread.run_sync(self._session.respond, rater, message)
+            view = await self._commits.respond(rater, message)
         except (ValueError, OverflowError) as error:
             code = {NotIssued: 403, Conflict: 409}.get(type(error), 400)  # type: ignore[arg-type]
             raise HTTPException(code, str(error)) from error

@@ -4,7 +4,7 @@ The ranking component sends an action and gets back everything that it should no
 no state of its own, and every action can be sent twice, so it survives reloads and lost replies.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,23 +48,33 @@ class Session:
 
     def respond(self, rater: str, message: dict[str, Any]) -> dict[str, Any]:
         """Do the action and find the next query, in one commit."""
-        action = one_of("action", message.get("action"), ("resume", "answer", "skip", "undo"))
-        with self.store.write() as db:
-            if action != "resume":
-                self._act(db, rater, action, message)
-            view, query = self._view(Issuer(db), rater)
-            items = [] if query is None else shown_items(db, query)
-        if query is not None:
-            head, *body = map(self._describe, items)
-            view["query"] = {
-                "id": query["id"],
-                "ranks": query["n_ranked"],
-                "head": head,
-                "body": body,
-            }
-        return view
+        (outcome,) = self.respond_to_all([(rater, message)])
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
 
-    def _act(self, db: Connection, rater: str, action: str, message: dict[str, Any]) -> None:
+    def respond_to_all(
+        self, requests: Sequence[tuple[str, dict[str, Any]]]
+    ) -> list[dict[str, Any] | Exception]:
+        """A view or a refusal for each. A refused request changes nothing, and spoils no other."""
+        outcomes: list[dict[str, Any] | Exception] = []
+        with self.store.write() as db:
+            issuer = Issuer(db)
+            for rater, message in requests:
+                db.execute("SAVEPOINT request")
+                try:
+                    self._act(db, rater, message)
+                    outcomes.append(self._view(issuer, rater))
+                except (ValueError, OverflowError) as error:
+                    db.execute("ROLLBACK TO request")
+                    outcomes.append(error)
+                db.execute("RELEASE request")
+        return outcomes
+
+    def _act(self, db: Connection, rater: str, message: dict[str, Any]) -> None:
+        action = one_of("action", message.get("action"), ("resume", "answer", "skip", "undo"))
+        if action == "resume":
+            return
         query = answering.issued_query(db, message.get("query"), rater)
         if query["rater"] != rater:
             raise answering.NotIssued(f"query {query['id']} was not issued to {rater!r}")
@@ -81,7 +91,7 @@ class Session:
                 raise answering.Conflict("only the last answer can be undone")
             answering.undo_answer(db, query, rater)
 
-    def _view(self, issuer: Issuer, rater: str) -> tuple[dict[str, Any], Row | None]:
+    def _view(self, issuer: Issuer, rater: str) -> dict[str, Any]:
         db, batch, total = issuer.db, None, None
         if self.batches is None:
             count = "SELECT count(*) FROM queries WHERE rater = ? AND batch IS NULL AND state = ?"
@@ -95,19 +105,20 @@ class Session:
             to_start = max(0, self.batches - len(batches))
             total = sum(x["size"] for x in batches) + to_start * issuer.settings.batch_size
             if answered == total:
-                return {"answered": answered, "total": total, "code": batches[-1]["code"]}, None
+                return {"answered": answered, "total": total, "code": batches[-1]["code"]}
             batch = batch or issuer.new_batch(rater)
         batch_id = batch and batch["id"]
         pending = [x for x in self._recent(db, rater, batch_id) if x["state"] == "pending"]
         query = pending[0] if pending else issuer.issue(rater, batch)
-        view = {
+        head, *body = map(self._describe, shown_items(db, query))
+        return {
+            "query": {"id": query["id"], "ranks": query["n_ranked"], "head": head, "body": body},
             "answered": answered,
             "total": total,
             "question": issuer.settings.question,
             "undo": self._undoable(self._recent(db, rater, batch_id)),
             "skip": self._may_skip(db, query),
         }
-        return view, query
 
     @staticmethod
     def _recent(db: Connection, rater: str, batch: int | None) -> list[Row]:

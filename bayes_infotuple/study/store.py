@@ -51,6 +51,7 @@ CREATE TABLE fits (
     id INTEGER PRIMARY KEY, finished REAL NOT NULL, answers INTEGER NOT NULL,
     dim INTEGER NOT NULL, coordinates BLOB NOT NULL
 );
+CREATE INDEX heads_by_turns ON heads (turns);
 CREATE INDEX batches_by_rater ON batches (rater);
 CREATE INDEX queries_by_key ON queries (key);
 CREATE INDEX queries_by_rater ON queries (rater, batch);

@@ -232,14 +232,16 @@ class Study(Collection):
                 self._refill(count * size, progressbar)
         except Exception as error:
             warnings.warn(f"the refit failed, so queries may be random: {error}", stacklevel=2)
-        return batch_files.export_batches(self._store, path, count, wide, days)
+        return batch_files.export_batches(self._store, path, count, wide, days, progressbar)
 
-    def import_answers(self, path: PathLike) -> batch_files.ImportResult:
+    def import_answers(
+        self, path: PathLike, *, progressbar: bool = True
+    ) -> batch_files.ImportResult:
         """Take the answers to exported batches: late, in any order, and as often as you like.
 
         Bad rows are named in a warning and in the result, and the others are taken.
         """
-        return batch_files.import_answers(self._store, path)
+        return batch_files.import_answers(self._store, path, progressbar)
 
     def widget(
         self, rater: str = "notebook", *, batches: int | None = None, refit: bool = True

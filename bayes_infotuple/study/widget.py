@@ -61,5 +61,7 @@ class RankingWidget(anywidget.AnyWidget):
 
     def _inlined(self, item: Row) -> str:
         """The browser may be on another machine than the kernel and its files."""
-        content = base64.b64encode(file_of(item, self._session.store.path).read_bytes())
+        path = file_of(item, self._session.store.path)
+        # A file that has gone shows as not loaded, and its query can be skipped.
+        content = base64.b64encode(path.read_bytes() if path.is_file() else b"")
         return f"data:{item['media_type']};base64,{content.decode()}"
