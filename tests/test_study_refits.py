@@ -6,6 +6,7 @@ from studies import ITEMS, answer, key, new_study
 from synthetic import model_answers
 
 import bayes_infotuple as bi
+from bayes_infotuple.selection.queries import select_queries
 from bayes_infotuple.simulation.strategies import Refitter
 from bayes_infotuple.study import analyses
 
@@ -62,6 +63,31 @@ def test_a_refill_does_not_queue_a_pending_query_again(tmp_path, data):
         pending += [study.ask() for _ in range(48)]
     assert {query.arm for query in pending} == {"active"}
     assert len(set(map(key, pending))) == 96
+
+
+def test_top_r_queries_are_scored_as_such_and_raters_are_pooled(tmp_path, data, monkeypatch):
+    model = bi.EmbeddingModel(raters="individual")
+    options = {"tuple_size": [3, 6], "n_ranked": 2, "method": "gaussian", "held_out": 0}
+    study, asked = new_study(tmp_path, initial=data, model=model, **options), []
+
+    def spy(fit, size, **options):
+        asked.append((size, options["n_ranked"]))
+        return select_queries(fit, size, **options)
+
+    monkeypatch.setattr("bayes_infotuple.selection.queries.select_queries", spy)
+    assert study.refit(**QUIET).model.raters == "pooled"
+    assert study.model == model
+    assert asked == [(3, None), (6, 2)]
+    queries = answer(study, 24)
+    assert {(len(query.body), query.arm) for query in queries} == {(2, "active"), (5, "active")}
+
+
+def test_items_need_the_features_that_the_model_asks_for(tmp_path, truth, data):
+    model = bi.EmbeddingModel(features=truth.rename(columns=str))
+    study = new_study(tmp_path, initial=data, model=model, method="gaussian")
+    with pytest.raises(ValueError, match="no row for 'new'"):
+        study.add_items(["new"])
+    assert study.refit(**QUIET).model == model
 
 
 def test_a_failed_refit_is_reported_and_queries_stay_random(tmp_path, data, monkeypatch):

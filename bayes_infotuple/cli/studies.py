@@ -16,7 +16,9 @@ File = Annotated[Path, Argument(help="The study's file.", metavar="STUDY")]
 TupleSizes = Annotated[
     list[int] | None, Option(help="Counts the head. Repeat it to mix sizes.  [default: 5]")
 ]
-Ranked = Annotated[int | None, Option(help="Ask for only the nearest few.  [default: all]")]
+Ranked = Annotated[
+    int | None, Option("--ranked", help="Raters rank only this many.  [default: all]")
+]
 HeldOut = Annotated[float | None, Option(help="The share held out.  [default: 0.15]")]
 BatchSize = Annotated[int | None, Option(help="One repeat included.  [default: 25]")]
 Agreement = Annotated[

@@ -16,7 +16,7 @@ from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.study.records import Records
 from bayes_infotuple.study.settings import Settings
-from bayes_infotuple.study.store import Store, insert, set_meta
+from bayes_infotuple.study.store import Store, get_meta, insert, set_meta
 
 if TYPE_CHECKING:
     from bayes_infotuple.posterior.posterior import Posterior
@@ -65,26 +65,33 @@ class Refiller:
         purpose = method, n_items = records.settings.method, len(records.items)
         if self._refitter is None or purpose != self._made_for:
             rng = np.random.default_rng([records.settings.random_seed, records.revision])
-            refitter = Refitter(EmbeddingModel.from_toml(records.model_toml), method, rng)
+            with self.store.read() as db:
+                toml = get_meta(db, "model")
+            # A model of raters who differ would have to compile again for each new rater.
+            refitter = Refitter(
+                EmbeddingModel.from_toml(toml).replace(raters="pooled"), method, rng
+            )
             refitter.prepare(n_items)
             self._refitter, self._made_for, self._fit = refitter, purpose, None
         return self._refitter
 
     def refill(self, n_queries: int, progressbar: bool = False) -> Posterior | None:
         """None if there is nothing to fit yet. A failure is noted for the status, and raised."""
-        records = Records(self.store)
-        training = records.split()[0]
-        if not len(training):
-            return None
         try:
-            refitter = self.prepare(records)
-            if self._fit is None or not _same(self._fit.data, training):
-                self._fit = refitter.refit(training)
-            queue = _choose(self._fit, records.settings, n_queries, refitter.rng, progressbar)
+            return self._refill(n_queries, progressbar)
         except Exception as error:
             self._refitter = None
             record_failure(self.store, f"{type(error).__name__}: {error}")
             raise
+
+    def _refill(self, n_queries: int, progressbar: bool) -> Posterior | None:
+        records = Records(self.store)
+        if not len(training := records.split()[0]):
+            return None
+        refitter = self.prepare(records)
+        if self._fit is None or not _same(self._fit.data, training):
+            self._fit = refitter.refit(training)
+        queue = _choose(self._fit, records.settings, n_queries, refitter.rng, progressbar)
         coordinates = self._fit.mean_coordinates().to_numpy()
         with self.store.write() as db:
             db.execute("DELETE FROM queue")
@@ -110,9 +117,11 @@ def _choose(
     # One spare, since a head may be a turn behind, and its best query may be pending.
     depth = math.ceil(n_queries / n_items / len(settings.tuple_sizes)) + 1
     for size in settings.tuple_sizes:
+        ranks = settings.ranks_asked(size)
         table = select_queries(
             fit,
             size,
+            n_ranked=ranks if ranks < size - 2 else None,
             n_queries=n_items * min(depth, math.comb(n_items - 1, size - 1)),
             random_seed=next_seed(rng),
             progressbar=progressbar,

@@ -78,12 +78,15 @@ class Settings:
                 raise TypeError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
         return replace(self, **changes)
 
-    def check_against(self, model: ModelSpec, n_items: int) -> None:
+    def check_against(self, model: ModelSpec, items: tuple[str, ...]) -> None:
+        """Refuse now what would make every refit fail."""
+        from bayes_infotuple.model.features import feature_basis
         from bayes_infotuple.model.likelihood import check_tuple_size
 
         largest = max(self.tuple_sizes)
-        if largest > n_items:
-            raise ValueError(f"tuple_size is {largest}, but there are only {n_items} items")
+        if largest > len(items):
+            raise ValueError(f"tuple_size is {largest}, but there are only {len(items)} items")
+        feature_basis(model, items)
         check_tuple_size(model.likelihood, largest)
         if model.likelihood == "chain" and self.ranks_asked(largest) < largest - 2:
             raise ValueError(

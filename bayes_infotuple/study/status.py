@@ -87,7 +87,7 @@ class Status:
             "Chosen as": _counts(self.arms),
             "Coverage": coverage,
             "Selection": self.notes[0],
-            "More help?": self.outlook,
+            "Improving?": self.outlook,
         }
         lines = [_entry(name, text) for name, text in facts.items()]
         lines += [_entry("Note", note) for note in self.notes[1:]]

@@ -69,6 +69,7 @@ class Study(Collection):
         tuple_size : int or list of int
             Counts the head. From a list, each query's size is drawn at random.
         model : EmbeddingModel, optional
+            The live refits pool the raters, whatever it says.
         initial : Rankings, optional
             Answers to start from.
         burn_in : int, optional
@@ -95,7 +96,7 @@ class Study(Collection):
             burn_in = 5 if initial is None else 0
         chosen = Settings(tuple_size, burn_in=burn_in, random_seed=seed).changed(**settings)
         stimuli = find_stimuli(items, progressbar)
-        chosen.check_against(model, len(stimuli))
+        chosen.check_against(model, tuple(item.label for item in stimuli))
         with new_store(path) as db:
             set_meta(db, model=model.to_toml())
             chosen.write(db)
@@ -184,6 +185,8 @@ class Study(Collection):
     ) -> tuple[str, ...]:
         """Add items, given as for `create`, and return the labels of those that are new."""
         stimuli = find_stimuli(items, progressbar)
+        labels = dict.fromkeys([*self.items, *(item.label for item in stimuli)])
+        self.settings.check_against(self.model, tuple(labels))
         with self._store.write() as db:
             return add_items(db, stimuli, self.path)
 
@@ -191,8 +194,7 @@ class Study(Collection):
         """Change settings of `create`. ``min_agreement`` also applies to past batches."""
         if fixed := settings.keys() & {"burn_in", "random_seed"}:
             raise ValueError(f"{fixed.pop()} is fixed when a study is created")
-        model, n_items = self.model, len(self.items)
-        self.settings.changed(**settings).check_against(model, n_items)
+        self.settings.changed(**settings).check_against(self.model, self.items)
         with self._store.write() as db:
             Settings.read(db).changed(**settings).write(db)
             if settings.keys() & {"tuple_size", "n_ranked"}:

@@ -51,6 +51,9 @@ class RankingWidget(anywidget.AnyWidget):
                 worker.stop()
         super().close()
 
+    def __repr__(self) -> str:
+        return f"RankingWidget(rater={self._rater!r}): run this in a live notebook to answer"
+
     def _reply(self, _widget: Any, message: dict[str, Any], _buffers: Any) -> None:
         reply: dict[str, Any]
         try:

@@ -4,6 +4,7 @@ It is a fresh interpreter running this module. Unlike multiprocessing, that neit
 threaded owner nor imports the owner's script again.
 """
 
+import atexit
 import os
 import select
 import subprocess
@@ -19,6 +20,7 @@ _POLL_SECONDS = 0.25
 # A refit is due after this growth in the answers, or after any change and this long.
 _GROWTH, _PATIENCE_SECONDS = 0.03, 20.0
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 120.0
+_RATE_SECONDS = 15.0
 _MAX_QUEUE = 20_000
 
 
@@ -30,10 +32,13 @@ class Worker:
         self.process = self._launch()
         self._supervisor = threading.Thread(target=self._supervise, daemon=True)
         self._supervisor.start()
+        atexit.register(self.stop)
 
     def stop(self) -> None:
-        self._stopping.set()
-        self._supervisor.join()
+        if not self._stopping.is_set():
+            self._stopping.set()
+            atexit.unregister(self.stop)
+            self._supervisor.join()
 
     def __enter__(self) -> Self:
         return self
@@ -108,35 +113,38 @@ def _is_due(store: Store) -> bool:
     return has_failed or is_stale or queued <= refit["queued"] / 2
 
 
-def _issued(store: Store) -> int:
+def _demand(store: Store, seconds: float) -> int:
+    """The queries that raters will take in that time, at their recent rate. Exports don't count."""
+    recent = "SELECT rater, issued FROM queries ORDER BY id DESC LIMIT ?"
+    sql = f"SELECT count(rater) FROM ({recent}) WHERE issued > ?"
     with store.read() as db:
-        return scalar(db, "SELECT max(id) FROM queries") or 0
+        count = scalar(db, sql, _MAX_QUEUE, time.time() - _RATE_SECONDS)
+    return min(round(count * seconds / _RATE_SECONDS), _MAX_QUEUE)
 
 
 def _refit_for_ever(store: Store) -> None:
+    # Slow imports come after the priority is lowered and the owner is being watched.
     from bayes_infotuple.study.records import Records
     from bayes_infotuple.study.refitting import MIN_QUEUE, Refiller, refit_lock
 
     refiller, lock = Refiller(store), refit_lock(store)
-    wanted, delay = MIN_QUEUE, _FIRST_RETRY_SECONDS
+    took, delay = 0.0, _FIRST_RETRY_SECONDS
     # Compile during the burn-in. Should that fail, it fails again in the refit, which notes why.
     with lock, suppress(Exception):
         refiller.prepare(Records(store))
     while True:
+        pause = _POLL_SECONDS
         try:
             with lock:
                 if _is_due(store):
-                    before = _issued(store)
-                    refiller.refill(wanted)
-                    # Enough to last through the next refit, with room for a rush.
-                    demand = 4 * (_issued(store) - before)
-                    wanted = min(max(MIN_QUEUE, demand, wanted // 2), _MAX_QUEUE)
+                    # The queue must last through the next refit, with room for a rush.
+                    wanted, started = _demand(store, _RATE_SECONDS + 2 * took), time.monotonic()
+                    if refiller.refill(max(wanted, MIN_QUEUE)) is None:
+                        pause = _FIRST_RETRY_SECONDS
+                    took, delay = time.monotonic() - started, _FIRST_RETRY_SECONDS
         except Exception:  # The status has the cause, and raters get random queries meanwhile.
-            time.sleep(delay)
-            delay = min(2 * delay, _LAST_RETRY_SECONDS)
-        else:
-            delay = _FIRST_RETRY_SECONDS
-            time.sleep(_POLL_SECONDS)
+            pause, delay = delay, min(2 * delay, _LAST_RETRY_SECONDS)
+        time.sleep(pause)
 
 
 def _main(path: str, owner: str) -> None:
