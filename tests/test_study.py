@@ -113,7 +113,8 @@ def test_a_seed_repeats_a_study(tmp_path):
 
 
 def test_top_r_and_mixed_sizes(tmp_path):
-    study = new_study(tmp_path, tuple_size=[3, 7], n_ranked=3)
+    study = new_study(tmp_path, tuple_size=[3, 7], n_ranked=3, dim=4)
+    assert study.model == bi.EmbeddingModel(dim=4)
     answer(study, 20)
     data = study.rankings()
     assert set(zip(data.tuple_sizes, data.n_ranked, strict=True)) == {(3, 2), (7, 3)}

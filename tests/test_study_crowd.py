@@ -10,7 +10,7 @@ from studies import ITEMS, answer, image_folder, key, new_study
 from test_cli import command  # noqa: F401
 
 import bayes_infotuple as bi
-from bayes_infotuple.study.records import agreement
+from bayes_infotuple.study.repeats import agreement
 
 
 @pytest.fixture
@@ -67,6 +67,13 @@ def test_inconsistent_batches_are_flagged_and_the_strictness_can_change(study):
     assert set(study.rankings().raters) == {"near", "careless"}
     study.exclude("steady", None)
     assert len(study.rankings()) == 75
+
+
+@pytest.mark.parametrize(("n_ranked", "min_agreement"), [(None, 0.5), (1, 1)])
+def test_picking_from_left_to_right_never_passes(tmp_path, n_ranked, min_agreement):
+    study = new_study(tmp_path, batch_size=3, n_ranked=n_ranked, min_agreement=min_agreement)
+    answer(study, 45, lambda head, body: body, in_batch=True)
+    assert study.batches()["excluded"].tolist() == [True] * 15
 
 
 def test_agreement_is_kendalls_tau_on_full_rankings():
@@ -200,6 +207,9 @@ def test_the_commands_from_items_to_an_answers_table(command, tmp_path):  # noqa
     assert "min_agreement = 0.5" in command("study configure s.db --min-agreement 0.5")
     command("study answers s.db --out all.csv")
     assert len(bi.read_rankings("all.csv")) == 290
+    bi.Study.open("s.db").exclude("w1")
+    assert "50 answers are excluded" in command("study answers s.db --out all.csv")
+    assert "Wrote 50 answers" in command("study answers s.db --out all.csv --all")
     (tmp_path / "items.txt").write_text("item1\nnew")
     assert "Added 1 " in command("study add s.db --items items.txt")
     for line in (

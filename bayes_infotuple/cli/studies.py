@@ -41,6 +41,14 @@ def _text_of(path: Path | None) -> str | None:
     return None if path is None else read_text(path.expanduser())
 
 
+def _mention_exclusions(study: "bi.Study") -> None:
+    if count := study.status().answers["excluded"]:
+        print(
+            f"{count:,} answers are excluded, by a failed repeat or by hand. They stay in the "
+            "study: see study configure --min-agreement, and study answers --all."
+        )
+
+
 @app.command()
 def create(
     file: File,
@@ -151,6 +159,7 @@ def import_(
         result = study.import_answers(path)
         refused |= bool(result.refused)
         print(f"{path}: {result}")
+    _mention_exclusions(study)
     if refused:
         raise Exit(1)
 
@@ -180,6 +189,8 @@ def answers(
     table = study.answers() if everything else study.rankings().to_frame(displayed=True)
     write_csv(table, out)
     print(f"Wrote {len(table):,} answers to {out}")
+    if not everything:
+        _mention_exclusions(study)
 
 
 @app.command()

@@ -10,6 +10,7 @@ from random import Random
 from sqlite3 import Connection, Row
 
 from bayes_infotuple.study.items import items_at
+from bayes_infotuple.study.repeats import reshuffled
 from bayes_infotuple.study.settings import Settings
 from bayes_infotuple.study.store import insert, scalar
 
@@ -18,7 +19,8 @@ ARMS = (BURN_IN, ACTIVE, RANDOM, HELD_OUT, REPEAT)
 
 _HELD_OUT_BLOCK = 20
 _RANDOM_TRIES = 40
-_CODE_LETTERS = "ACDEFHJKMNPRTUVWXY"
+# None that looks like a digit, and no vowels, so that no code spells a word.
+_CODE_LETTERS = "CDFHJKMNPRTVWX"
 
 
 @dataclass(frozen=True)
@@ -115,9 +117,7 @@ class Issuer:
             rng.shuffle(body)
         else:
             head, arm, n_ranked = original["head"], REPEAT, original["n_ranked"]
-            body = json.loads(original["body"])
-            while body == json.loads(original["body"]):
-                rng.shuffle(body)
+            body = reshuffled(json.loads(original["body"]), rng)
         now = time.time()
         insert(
             self.db,

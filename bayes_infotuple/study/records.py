@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations
 from sqlite3 import Connection
 from typing import Any
 
@@ -16,6 +15,7 @@ from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.study.issuing import HELD_OUT, REPEAT, key_of
 from bayes_infotuple.study.items import read_items
+from bayes_infotuple.study.repeats import agreement
 from bayes_infotuple.study.settings import Settings
 from bayes_infotuple.study.stimuli import Stimulus
 from bayes_infotuple.study.store import Store, get_meta
@@ -40,19 +40,8 @@ def write_initial(
     renamed = replace(initial, items=tuple(labels.get(name, name) for name in initial.items))
     initial = renamed.with_items(item.label for item in stimuli)
     for name, column in columns_of(initial).items():
-        values = np.where(pd.isna(column), None, column).tolist()  # type: ignore[call-overload]
+        values = np.where(pd.isna(column), np.array(None), column).tolist()
         db.execute("INSERT INTO initial VALUES (?, ?)", [name, json.dumps(values)])
-
-
-def agreement(body: Sequence[int], first: Sequence[int], second: Sequence[int]) -> float:
-    """Of the pairs that either ranking orders, the share that both order the same way."""
-
-    def order(ranking: Sequence[int], pair: tuple[int, int]) -> int:
-        a, b = (ranking.index(item) if item in ranking else len(ranking) for item in pair)
-        return (a > b) - (a < b)
-
-    pairs = [(order(first, pair), order(second, pair)) for pair in combinations(body, 2)]
-    return float(np.mean([a == b for a, b in pairs if a or b]))
 
 
 class Records:

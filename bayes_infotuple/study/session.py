@@ -107,7 +107,7 @@ class Session:
             if answered == total:
                 return {"answered": answered, "total": total, "code": batches[-1]["code"]}
             batch = batch or issuer.new_batch(rater)
-        batch_id = batch and batch["id"]
+        batch_id = None if batch is None else batch["id"]
         pending = [x for x in self._recent(db, rater, batch_id) if x["state"] == "pending"]
         query = pending[0] if pending else issuer.issue(rater, batch)
         head, *body = map(self._describe, shown_items(db, query))

@@ -51,6 +51,7 @@ class Study(Collection):
         items: Iterable[Any] | PathLike | None = None,
         tuple_size: int | Sequence[int] = 5,
         *,
+        dim: int | None = None,
         model: ModelSpec | None = None,
         initial: Rankings | None = None,
         burn_in: int | None = None,
@@ -68,6 +69,8 @@ class Study(Collection):
             A file's label is its name without the suffix. By default, the items of ``initial``.
         tuple_size : int or list of int
             Counts the head. From a list, each query's size is drawn at random.
+        dim : int, optional
+            In place of the model's.
         model : EmbeddingModel, optional
             The live refits pool the raters, whatever it says.
         initial : Rankings, optional
@@ -89,6 +92,7 @@ class Study(Collection):
         path, seed = check_new(path), checks.resolve_seed(random_seed)
         if not isinstance(model := ModelSpec() if model is None else model, ModelSpec):
             raise TypeError(f"model must be an EmbeddingModel, not {type(model).__name__}")
+        model = model if dim is None else model.replace(dim=dim)
         if initial is not None:
             require_rankings("initial", initial)
             items = initial.items if items is None else items
