@@ -1,6 +1,7 @@
 """What the benchmarks share: where data and results live, and how figures are printed."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 import bayes_infotuple as bi
+from bayes_infotuple.posterior.posterior import draws_of
+from bayes_infotuple.posterior.prediction import pair_hits, pair_log_probabilities
 
 ROOT = Path(__file__).resolve().parents[1]
 RESULTS = ROOT / "benchmarks" / "results"
@@ -22,6 +25,29 @@ def read_split(dataset: str, name: str) -> bi.Rankings:
     if not path.exists():
         sys.exit(f"{path} is missing; set BAYES_INFOTUPLE_SPLITS (see docs/results.md)")
     return bi.read_rankings(path)
+
+
+def peer_environment(name: str, packages: list[str]) -> Path:
+    """The Python of a peer's own environment, which is made on first use."""
+    folder = RESULTS / f"{name}-env"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    if not (folder / "ready").exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        (folder / "ready").touch()
+    return python
+
+
+def pair_accuracy(fit: bi.Posterior, held_out: bi.Rankings) -> np.ndarray:
+    """The terms of ``fit.score(held_out).accuracy``, one for each ordered pair."""
+    return pair_hits(pair_log_probabilities(draws_of(fit), held_out.with_items(fit.items)))
+
+
+def pairs_mean_and_se(values: np.ndarray, held_out: bi.Rankings, form: str = ".3f") -> str:
+    """For one value per ordered pair. Queries count as independent, and their pairs do not."""
+    queries = held_out.query_ids[held_out.ordered_pairs()[0]]
+    error = np.linalg.norm(np.bincount(queries, values - values.mean())) / len(values)
+    return f"{values.mean():{form}} ± {error:{form.lstrip('+')}}"
 
 
 def mean_and_se(values: Any, form: str = ".3f") -> str:

@@ -20,6 +20,7 @@ from bayes_infotuple.inference.variables import (
     n_parameters,
     posterior_group,
 )
+from bayes_infotuple.model.features import feature_basis
 from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.convergence import diagnose_chains, mixing_shortfall
@@ -120,6 +121,7 @@ def run_chains(
             starts,
             draws=options.draws,
             tune=options.tune,
+            basis=feature_basis(spec, data.items),
             report=report if progressbar else None,
             target_accept=options.target_accept,
             maxdepth=options.max_treedepth,

@@ -22,7 +22,7 @@ from bayes_infotuple.inference.variables import (
     with_coordinates,
 )
 from bayes_infotuple.model.answer_index import AnswerIndex
-from bayes_infotuple.model.features import FeatureBasis, feature_basis
+from bayes_infotuple.model.features import FeatureBasis
 from bayes_infotuple.model.raters import rater_numbers
 from bayes_infotuple.model.spec import ModelSpec
 
@@ -78,7 +78,7 @@ class Sampler:
         rows = np.zeros(max(n_raters, 1), int)
         items, raters = tuple(map(str, range(n_items))), np.arange(len(rows)).astype(object)
         placeholder = Rankings(items, rows, np.column_stack([rows + 1, rows + 2]), raters=raters)
-        basis = None if spec.features is None else FeatureBasis.placeholder(n_items)
+        basis = FeatureBasis.placeholder(n_items) if "feature_share" in spec.priors else None
         self.spec, self.n_items, self.n_raters = spec, n_items, n_raters
         model = build_model(spec, placeholder, "polar", basis)
         self._direction_length = direction_length(n_items * spec.dim)
@@ -96,6 +96,7 @@ class Sampler:
         *,
         draws: int,
         tune: int,
+        basis: FeatureBasis | None = None,
         report: Callable[[float], None] | None = None,
         **nuts_options: Any,
     ) -> Chains:
@@ -106,7 +107,7 @@ class Sampler:
             raise ValueError(f"compiled for {self.n_items} items, not {len(data.items)}")
         index = AnswerIndex.of(data, rater_numbers(data)[1] if self.n_raters else None)
         arrays = {f"ranking_{name}": x for name, x in index._asdict().items()}
-        if basis := feature_basis(self.spec, data.items):
+        if basis:
             arrays |= {"feature_axes": basis.axes, "feature_lengths": basis.lengths}
         compiled = self._compiled.with_data(
             **{name: array for name, array in arrays.items() if name in self._data_names}
@@ -156,8 +157,9 @@ _compiling = threading.Lock()
 
 def sampler_for(spec: ModelSpec, n_items: int, n_raters: int = 0) -> Sampler:
     """Compile on first use in a process. PyTensor cannot compile on two threads at once."""
+    without_tables = dataclasses.replace(spec, features=None, metric=None)
     with _compiling:
-        return _compiled_samplers(spec, n_items, n_raters)
+        return _compiled_samplers(without_tables, n_items, n_raters)
 
 
 def _run_all(
