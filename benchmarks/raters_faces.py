@@ -14,8 +14,6 @@ FINAL = {"chains": 2, "tune": 200, "draws": 200, **QUIET}
 MODELS = {
     "`individual`": {"raters": "individual"},
     "`individual`, without offsets": {"raters": "individual", "rater_offsets": False},
-    "`reliability`": {"raters": "reliability"},
-    "`pooled`": {},
 }
 cached = Memory(RESULTS / "raters_faces", verbose=0).cache
 

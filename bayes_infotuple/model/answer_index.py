@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import comb, perm
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints, distinct_pairs
 from bayes_infotuple.data.rankings import ODD, SELECT, Rankings
@@ -26,7 +26,7 @@ class AnswerIndex(NamedTuple):
     n_choices: Ints  # (answer,)
     unordered: Ints  # (answer,): 1 where the choices were made in no order
     leaders: Ints  # (answer,): the first answer to the same query
-    log_chance: Floats  # (answer,): the log probability of guessing this answer
+    chance: Floats  # (answer,): the probability of guessing this answer
     orders: Ints  # (answer, place): positions, most similar first, then the unranked ones
 
     @classmethod
@@ -61,9 +61,7 @@ class AnswerIndex(NamedTuple):
             n_choices,
             unordered,
             leaders[ids],
-            gammaln(sizes - n_choices + 1)
-            - gammaln(sizes + 1)
-            + unordered * gammaln(n_choices + 1),
+            1 / np.where(unordered, comb(sizes, n_choices), perm(sizes, n_choices)),
             one_spelling(orders, n_choices, unordered),
         )
 

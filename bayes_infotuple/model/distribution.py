@@ -85,7 +85,7 @@ class TupleRanking:
             held.n_choices,
             held.unordered,
             held.leaders,
-            held.log_chance,
+            held.chance,
             sharpness.min() if sharpness.ndim else sharpness,
             lapse[held.raters] if lapse.ndim else lapse,
             dist=partial(_draw, likelihood),
@@ -122,13 +122,14 @@ def _new_dims(name: str, shape: tuple[int, ...]) -> tuple[str, str]:
 
 
 def _logp(likelihood: str, may_lapse: bool, orders: Any, *parameters: Any) -> Any:
-    scores, slots, n_choices, unordered, leaders, log_chance, least_sharpness, lapse = parameters
+    scores, slots, n_choices, unordered, leaders, chance, least_sharpness, lapse = parameters
     if likelihood == "chain":
         logp, _ = Kernel("chain_logp")(scores, slots, orders, leaders)
     else:
         logp, _ = Kernel("plackett_luce_logp")(scores, slots, orders, n_choices, unordered)
     if may_lapse:
-        logp = pt.logaddexp(pt.log1p(-lapse) + logp, pt.log(lapse) + log_chance)
+        # Guessing keeps the sum from underflowing, and this takes fewer logs than logaddexp.
+        logp = pt.log((1 - lapse) * pt.exp(logp) + lapse * chance)
     valid = least_sharpness >= 0, lapse >= 0, lapse <= 1
     return check_parameters(logp, *valid, msg="sharpness >= 0, 0 <= lapse <= 1")
 

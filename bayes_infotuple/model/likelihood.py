@@ -122,7 +122,7 @@ def answer_logp(
     if lapse == 0:
         return logp, slopes
     attentive = np.log1p(-lapse) + logp
-    logp = np.logaddexp(attentive, np.log(lapse) + index.log_chance)
+    logp = np.logaddexp(attentive, np.log(lapse) + np.log(index.chance))
     return logp, slopes * np.exp(attentive - logp)[:, None]
 
 

@@ -88,7 +88,7 @@ def _following(data: Rankings, backwards: bool) -> tuple[Floats, Any]:
     numbers = rater_numbers(data)[1]
     counts = np.bincount(numbers, known)
     same = np.bincount(numbers, known & (answer == screen).all(axis=1))
-    expected = np.bincount(numbers, known * np.exp(AnswerIndex.of(data).log_chance))
+    expected = np.bincount(numbers, known * AnswerIndex.of(data).chance)
     p_value = binom.sf(same - 1, counts, expected / counts.clip(1))
     is_habit = (p_value < _FALSE_ALARMS / (2 * len(counts))) & (2 * same > counts + expected)
     return same / np.where(counts, counts, np.nan), is_habit
