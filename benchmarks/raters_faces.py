@@ -6,7 +6,7 @@ from joblib import Memory
 
 import bayes_infotuple as bi
 
-DIMS = (2, 4, 6, 8)
+DIMS = (2, 4, 6, 8, 12)
 # Predictions need far fewer draws than intervals do.
 QUIET = {"random_seed": 0, "progressbar": False}
 CHOOSING = {"chains": 1, "tune": 100, "draws": 100, "n_starts": 2, **QUIET}
