@@ -1,4 +1,5 @@
 import asyncio
+import base64
 import io
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -203,6 +204,19 @@ def test_status_and_downloads_need_the_token(tmp_path, connect):
     assert bi.Study.open(tmp_path / "copy.db").rankings() == study.rankings()
     with pytest.raises(ValueError, match="at least 16"):
         Site(study, token="")
+
+
+def test_the_widget_carries_its_images_to_the_browser(tmp_path, monkeypatch):
+    study, sent = new_study(tmp_path, image_folder(tmp_path / "stimuli")), []
+    widget = study.widget("me", batches=1, refit=False)
+    monkeypatch.setattr(widget, "send", sent.append)
+    for message in ({"action": "resume"}, {"action": "answer", "query": 1, "ranking": [0]}):
+        widget._handle_custom_msg(message, [])
+    widget.close()
+    kind, content = sent[0]["view"]["query"]["head"]["url"].split(",")
+    assert (kind, sent[0]["view"]["total"]) == ("data:image/png;base64", 25)
+    assert base64.b64decode(content) == study.files[study.undo(1).head].read_bytes()
+    assert sent[1]["refused"]
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):

@@ -214,7 +214,7 @@ def configure(
     instructions: Instructions = None,
     question: Question = None,
 ) -> None:
-    """Change the given settings, also while the study runs, and print them all."""
+    """Change settings, even mid-study, and print them all."""
     study = bi.Study.open(file)
     study.configure(
         **given(
