@@ -191,6 +191,14 @@ def test_with_nothing_to_learn_the_metric_stays_usable():
     np.testing.assert_allclose(matrix / matrix[0, 0], np.eye(10), atol=1e-9)
 
 
+def test_a_metric_that_shrinks_towards_zero_stays_finite():
+    # Every point's nearest neighbours are of the other class, so the optimum is W = 0.
+    X, y = np.arange(40.0)[:, None], np.arange(40) % 2
+    metric = fit(X, y, n_neighbors=1, n_epochs=600)
+    assert 0 < metric.get_mahalanobis_matrix()[0, 0] < 1e-9
+    assert metric.objective_ == pytest.approx(0.1 * 40)
+
+
 def test_memory_is_far_below_a_distance_matrix():
     X, y = make_blobs(6000, 16, centers=26, random_state=0)
     fit(X[:200], y[:200], n_epochs=1)

@@ -13,8 +13,9 @@ from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.compiled import kernel
 
 Flags = NDArray[np.bool_]
-# Points, their distances and their classes, nearest first.
-Candidates = tuple[Ints, Floats, Ints]
+# Points, their distances and their classes, by class and then by distance; where each class
+# begins among them; and their order by distance alone.
+Candidates = tuple[Ints, Floats, Ints, Ints, Ints]
 
 
 @kernel
@@ -24,6 +25,7 @@ def nearest_of_each_class(distances: Floats, starts: Ints, k: int) -> Candidates
     points = np.empty(n_classes * k, np.int64)
     classes = np.empty(n_classes * k, np.int64)
     kept = np.empty(n_classes * k)
+    firsts = np.zeros(n_classes + 1, np.int64)
     end = 0
     for label in range(n_classes):
         first, bar = end, np.inf
@@ -40,8 +42,8 @@ def nearest_of_each_class(distances: Floats, starts: Ints, k: int) -> Candidates
                 if end == first + k:
                     bar = kept[end - 1]
         classes[first:end] = label
-    order = np.argsort(kept[:end], kind="mergesort")
-    return points[order], kept[order], classes[order]
+        firsts[label + 1] = end
+    return points, kept, classes, firsts, np.argsort(kept[:end], kind="mergesort")
 
 
 @kernel
@@ -57,27 +59,25 @@ def nearest_district(
     Once the target's count is fixed, every class has a quota, and taking the nearest points
     within quotas is exact. Growing one set greedily, without fixing the count, is not.
     """
-    points, distances, classes = candidates
+    points, distances, classes, firsts, order = candidates
     k = len(district)
     best = np.inf
-    for count in range(1, k + 1):
-        size, cost = 0, 0.0
-        for at in range(len(points)):
+    for count in range(1, min(k, firsts[target + 1] - firsts[target]) + 1):
+        for slot in range(count):
+            trial[slot] = firsts[target] + slot
+        size = count
+        for at in order:
+            if size == k:
+                break
             label = classes[at]
-            if label == target:
-                wanted = votes[label] < count
-            else:
-                quota = count if may_tie[label] else count - 1
-                wanted = votes[label] < quota and size - votes[target] < k - count
-            if wanted:
+            if label != target and votes[label] < (count if may_tie[label] else count - 1):
                 votes[label] += 1
                 trial[size] = at
                 size += 1
-                cost += distances[at]
-                if size == k:
-                    break
+        cost = 0.0
         for slot in range(size):
             votes[classes[trial[slot]]] = 0
+            cost += distances[trial[slot]]
         if size == k and cost < best:
             best = cost
             for slot in range(k):
