@@ -41,7 +41,7 @@ def draw_neighbourhood(
     directions = np.zeros((len(labels), 2))
     directions[union] = _directions(first[union] - first[point])
     present = list(dict.fromkeys([labels[point], *labels[union]]))
-    styles = {
+    styles: dict[int, dict[str, Any]] = {
         label: {"color": COLOURS[at % len(COLOURS)], "marker": _MARKERS[at % len(_MARKERS)]}
         for at, label in enumerate(present)
     }
@@ -63,7 +63,14 @@ def draw_neighbourhood(
     handles = [Line2D([], [], ls="", marker="*", ms=12, color=COLOURS[0], mec="black")]
     handles += [Line2D([], [], ls="", **style) for style in styles.values()]
     texts = [f"Point {point}: {short(names[labels[point]])}", *(short(names[c]) for c in styles)]
-    legend(axes[-1], handles, texts, loc="upper left", bbox_to_anchor=(1.02, 1))
+    legend(
+        axes[-1],
+        handles,
+        texts,
+        loc="upper left",
+        bbox_to_anchor=(1.02, 1),
+        ncols=1 + len(texts) // 20,
+    )
     return axes
 
 

@@ -115,7 +115,7 @@ class Objective:
             queries = self.points[found.queries[active], None]
             pulled.append(self.points[found.correct[active]] - queries)
             pushed.append(self.points[found.rivals[active, worst]] - queries)
-            total += hinges.sum()
+            total += float(hinges.sum())
         weight = self.C * len(self.points) / len(batch)
         slope = _scatter(pulled, matrix.ndim) - _scatter(pushed, matrix.ndim)
         return float(np.sum(matrix**2) + weight * total), 2 * matrix + weight * slope
@@ -125,6 +125,6 @@ class Objective:
         return threaded_map(function, tasks) if threaded else map(function, tasks)
 
 
-def _scatter(blocks: list[Floats], ndim: int) -> Floats:
+def _scatter(blocks: list[np.ndarray], ndim: int) -> np.ndarray:
     differences = np.concatenate(blocks).reshape(-1, blocks[0].shape[-1])
     return (differences**2).sum(axis=0) if ndim == 1 else differences.T @ differences

@@ -107,7 +107,7 @@ class _Descent:
         self.steps += 1
         size, steepness = np.linalg.norm(self.matrix), np.linalg.norm(slope)
         outward = np.sum(slope * self.matrix) / size
-        squares = np.square([steepness, outward])
+        squares = np.array([steepness, outward]) ** 2
         self.mean_squares += (squares - self.mean_squares) * max(1 / self.steps, 0.1)
         if self.mean_squares.all():
             usual, usual_outward = np.sqrt(self.steps * self.mean_squares)
