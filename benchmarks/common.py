@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ def read_split(dataset: str, name: str) -> bi.Rankings:
     return bi.read_rankings(path)
 
 
-def peer_environment(name: str, packages: list[str]) -> Path:
+def peer_environment(name: str, packages: Iterable[str]) -> Path:
     """The Python of a peer's own environment, which is made on first use."""
     folder = RESULTS / f"{name}-env"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")

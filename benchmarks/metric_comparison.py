@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import joblib
 import numpy as np
 import pandas as pd
-from common import RESULTS, mean_and_se, print_table
+from common import RESULTS, mean_and_se, peer_environment, print_table
 from sklearn import datasets
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, StratifiedKFold
@@ -95,21 +95,12 @@ def peer_job(split: Split, k: int, method: str) -> Path:
     return path
 
 
-def peer_environment() -> Path:
-    folder = RESULTS / "metric-learn-env"
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    if not (folder / "ready").exists():
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run([python, "-m", "pip", "install", "--quiet", *PEER_PACKAGES], check=True)
-        (folder / "ready").touch()
-    return python
-
-
 def run_peers(cells: list[tuple[Split, int]], python: Path | None) -> None:
     jobs = dict.fromkeys(peer_job(*cell, method) for cell in cells for method in ("NCA", "LMNN"))
     if pending := [job for job in jobs if not job.with_suffix(".done").exists()]:
         script = Path(__file__).with_name("metric_peer.py")
-        subprocess.run([python or peer_environment(), script, *pending], check=True)
+        python = python or peer_environment("metric-learn", PEER_PACKAGES)
+        subprocess.run([python, script, *pending], check=True)
 
 
 def peer_fit(split: Split, k: int, method: str) -> tuple[np.ndarray, float]:

@@ -28,7 +28,7 @@ from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_tuple_size
 from bayes_infotuple.posterior.draws import GaussianDraws, rms_distance
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
-from bayes_infotuple.posterior.prediction import answer_log_scores
+from bayes_infotuple.posterior.prediction import answer_log_scores, score_answers
 
 Fits = Posterior | Mapping[str, Posterior] | Sequence[Posterior]
 
@@ -130,6 +130,10 @@ def compare_posteriors(
             )
     if held_out is not None:
         held_out = require_rankings("held_out", held_out).with_items(items)
+        logs = {
+            name: answer_log_scores(draws_of(fit), held_out.with_items(fit.items))
+            for name, fit in fits.items()
+        }
 
     yardstick = _Yardstick(fits[reference], size, prob, rng)
     rows, pairs, scores, calibration = {}, {}, {}, {}
@@ -137,7 +141,7 @@ def compare_posteriors(
         pairs[name], scores[name], rows[name] = yardstick.measure(fit, truth)
         if held_out is not None:
             calibration[name] = reliability(fit, held_out)
-            rows[name] |= _prediction(fit, fits[reference], held_out, calibration[name])
+            rows[name] |= _prediction(fit, logs[name], logs[reference], held_out, calibration[name])
     summary = pd.DataFrame.from_dict(rows, orient="index").rename_axis("fit")
     good_enough, verdict = judge(summary, fits, reference, yardstick.lost_at_random, held_out)
     return Comparison(
@@ -234,13 +238,10 @@ def true_points(truth: pd.DataFrame, items: Sequence[str]) -> Floats:
 
 
 def _prediction(
-    fit: Posterior, reference: Posterior, held_out: Rankings, calibration: pd.DataFrame
+    fit: Posterior, ours: Floats, theirs: Floats, held_out: Rankings, calibration: pd.DataFrame
 ) -> dict[str, float]:
-    ours, theirs = (
-        answer_log_scores(draws_of(each), held_out.with_items(each.items))
-        for each in (fit, reference)
-    )
-    gaps, score = ours - theirs, fit.score(held_out)
+    """``ours`` and ``theirs`` are the answers' log scores, by the fit and its reference."""
+    gaps, score = ours - theirs, score_answers(draws_of(fit), held_out.with_items(fit.items), ours)
     by_query = np.bincount(held_out.query_ids, gaps - gaps.mean())
     errors = (calibration.observed - calibration.predicted).abs()
     return {

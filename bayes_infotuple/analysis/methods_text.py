@@ -44,6 +44,8 @@ def task_counts(data: Rankings) -> dict[str, int]:
 
 
 def methods_paragraph(fit: Posterior) -> str:
+    if "for_rater" in fit.settings:
+        return "[These are one rater's draws. Take the methods from the report of the whole fit.]"
     data, model = fit.data, fit.model
     low, high = data.tuple_sizes.min(), data.tuple_sizes.max()
     dim = fit.mean_coordinates().sizes["dim"]

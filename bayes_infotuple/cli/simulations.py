@@ -63,7 +63,8 @@ def simulate(
     if (items is None) == (not replay):
         raise ValueError("give either --items or --replay")
     from bayes_infotuple._support.checks import share
-    from bayes_infotuple.simulation.results import queries_needed, write_outputs
+    from bayes_infotuple.simulation.outputs import write_outputs
+    from bayes_infotuple.simulation.results import queries_needed
 
     share("--target", target, one=True)
     result = bi.simulate(

@@ -30,7 +30,7 @@ from bayes_infotuple.posterior.coverage import data_warnings
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.external import adopt_groups
 from bayes_infotuple.posterior.loo import leave_one_out
-from bayes_infotuple.posterior.prediction import Score, score_answers
+from bayes_infotuple.posterior.prediction import Score, answer_log_scores, score_answers
 from bayes_infotuple.posterior.rater_table import rater_table
 from bayes_infotuple.posterior.raters import rater_draws
 from bayes_infotuple.posterior.storage import StoredFit, write_fit
@@ -179,7 +179,7 @@ class Posterior:
         Where raters differ, each is predicted as their own, and an unseen one from the population.
         """
         held_out = require_rankings("held_out", held_out).with_items(self.items)
-        return score_answers(self._draws, held_out)
+        return score_answers(self._draws, held_out, answer_log_scores(self._draws, held_out))
 
     def rater_table(self, *, prob: float = 0.9) -> pd.DataFrame:
         """One row per rater, with a ``flag`` for those who seem not to have attended.
@@ -195,7 +195,8 @@ class Posterior:
     def for_rater(self, rater: str | None) -> Posterior:
         """One rater's layout, sharpness and lapse, with their answers, as a posterior of its own.
 
-        ``None`` is a new rater from the population, and keeps all of the answers.
+        ``None`` is a new rater from the population, for predictions. It keeps all of the answers,
+        which are not its own, so its LOO and checks mean nothing.
         """
         if self.model.raters == "pooled":
             raise ValueError("this fit pools its raters; fit with raters='individual'")
@@ -205,8 +206,9 @@ class Posterior:
             data = data[data.raters == rater]
         groups = layout.with_draws(self._own_groups, rater_draws(self._draws, rater))
         model = self.model.replace(raters="pooled", sharpness=LEARNED, features=None)
+        settings = {**self.settings, "for_rater": "a new rater" if rater is None else rater}
         return Posterior(
-            groups, data, model, method=self.method, settings=self.settings, versions=self.versions
+            groups, data, model, method=self.method, settings=settings, versions=self.versions
         )
 
     def feature_table(self, *, prob: float = 0.9) -> pd.DataFrame:

@@ -37,10 +37,9 @@ class Score:
     log_score: float
 
 
-def score_answers(draws: DistanceDraws, data: Rankings) -> Score:
-    log_score = answer_log_scores(draws, data).mean()
+def score_answers(draws: DistanceDraws, data: Rankings, log_scores: Floats) -> Score:
     pairs = pair_log_probabilities(draws, data)
-    return Score(float(pair_hits(pairs).mean()), float(-pairs.mean()), float(log_score))
+    return Score(float(pair_hits(pairs).mean()), float(-pairs.mean()), float(log_scores.mean()))
 
 
 def pair_hits(log_probabilities: Floats) -> Floats:

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
 from bayes_infotuple._support.checks import share
 from bayes_infotuple._support.files import check_writable, replacing
-from bayes_infotuple.analysis.plots import learning_curves
 from bayes_infotuple.data.rankings import Rankings
 
 EXPERIMENT_FORMAT_VERSION = 1
@@ -119,17 +117,3 @@ def first_crossing(costs: Any, values: Any, target: float) -> float:
         return np.nan
     around = slice(max(reached.argmax() - 1, 0), reached.argmax() + 1)
     return float(np.interp(target, values[around], costs[around]))
-
-
-def write_outputs(result: xr.Dataset, folder: Path) -> list[Path]:
-    """The Dataset as netCDF, and its learning curves as a picture."""
-    names = result["oracle"].to_numpy()
-    figure = Figure(figsize=(5.5 * len(names), 4.2), layout="constrained")
-    for name, ax in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
-        learning_curves(result, oracle=str(name), ax=ax)
-    paths = [folder / "result.nc", folder / "learning-curves.png"]
-    with replacing(paths[0]) as temporary:
-        result.to_netcdf(temporary, engine="h5netcdf")
-    with replacing(paths[1]) as temporary:
-        figure.savefig(temporary, format="png", dpi=130)
-    return paths
