@@ -126,3 +126,14 @@ def test_bad_input_gets_one_line_and_writes_nothing(command, tmp_path, data, lin
         command(line)
     assert [path.name for path in tmp_path.iterdir()] == ["answers.csv"]
     assert bi.read_rankings("answers.csv") == data
+
+
+def test_features_raters_and_top_r_reach_the_model(command, truth):
+    pd.concat([truth, truth[:1].rename({"item1": "twin"})]).to_csv("features.csv")
+    command("fit answers.csv --model features --features features.csv --method gaussian --out f.nc")
+    assert bi.load("f.nc").mean_distances().loc["twin"].drop_sel(other="twin").idxmin() == "item1"
+    command("suggest f.nc --tuple-size 6 --ranked 1 --seed 0 --out top.csv")
+    expected = bi.select_queries(bi.load("f.nc"), 6, n_ranked=1, random_seed=0)
+    assert pd.read_csv("top.csv").information.to_numpy() == pytest.approx(expected.information)
+    with pytest.raises(RuntimeError, match="no rater column"):
+        command("fit answers.csv --dim 2 --raters reliability --out r.nc")
