@@ -16,18 +16,19 @@ from bayes_infotuple.study.store import Store
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests fork and send signals")
 
-# Two writers at a time share the file. Each prints an answer only once tell has returned.
+# Two writers at a time share the file. Each prints an answer only once tell has returned,
+# and is killed at a random moment after its first.
 KILLER = """
-import json, os, random, signal, sys, time
+import json, os, random, select, signal, sys, time
 from bayes_infotuple import Study
 
 def write_for_ever(rater, ready):
     study = Study.open(sys.argv[1])
-    os.write(ready, b".")
     while True:
         query = study.ask(rater)
         study.tell(query.id, query.body[::-1])
         os.write(1, json.dumps([query.id, query.body[::-1]]).encode() + b"\\n")
+        os.write(ready, b".")
 
 def start(rater):
     waiting, ready = os.pipe()
@@ -37,13 +38,13 @@ def start(rater):
         finally:
             os._exit(1)
     os.close(ready)
-    return child, waiting
+    return waiting, child
 
 rng, mid_commit = random.Random(0), 0
 for _ in range(50):
-    children = [start("a"), start("b")]
-    for child, waiting in children:
-        os.read(waiting, 1)
+    children = dict([start("a"), start("b")])
+    while children:
+        child = children.pop(select.select(children, [], [])[0][0])
         time.sleep(rng.uniform(0, 0.04))
         os.kill(child, signal.SIGKILL)
         assert os.waitpid(child, 0)[1] == signal.SIGKILL, "a writer failed by itself"
@@ -66,7 +67,8 @@ def test_a_hundred_sigkills_lose_and_duplicate_nothing(tmp_path):
     *acknowledged, (mid_commit, heavy_modules) = map(json.loads, output.splitlines())
     answers = study.answers().set_index("query").filter(regex="^rank_")
     print(f"{len(acknowledged)} acknowledged, {len(answers)} stored, {mid_commit} mid-commit")
-    assert acknowledged and mid_commit and not heavy_modules
+    assert len(acknowledged) >= 100
+    assert mid_commit and not heavy_modules
     assert answers.index.is_unique
     for query_id, ranking in acknowledged:
         assert answers.loc[query_id].tolist() == ranking
