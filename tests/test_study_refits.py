@@ -9,6 +9,8 @@ import bayes_infotuple as bi
 from bayes_infotuple.selection.queries import select_queries
 from bayes_infotuple.simulation.strategies import Refitter
 from bayes_infotuple.study import analyses
+from bayes_infotuple.study.refitting import Refiller
+from bayes_infotuple.study.store import Store
 
 QUIET = {"progressbar": False}
 
@@ -63,6 +65,14 @@ def test_a_refill_does_not_queue_a_pending_query_again(tmp_path, data):
         pending += [study.ask() for _ in range(48)]
     assert {query.arm for query in pending} == {"active"}
     assert len(set(map(key, pending))) == 96
+
+
+def test_a_deep_queue_in_a_hurry_is_full_and_holds_no_query_twice(tmp_path, data):
+    study = new_study(tmp_path, initial=data, method="gaussian", held_out=0)
+    Refiller(Store(study.path)).refill(240, hurry=True)
+    queries = [study.ask() for _ in range(120)]
+    assert {query.arm for query in queries} == {"active"}
+    assert len(set(map(key, queries))) == 120
 
 
 def test_top_r_queries_are_scored_as_such_and_raters_are_pooled(tmp_path, data, monkeypatch):

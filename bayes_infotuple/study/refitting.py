@@ -14,6 +14,8 @@ from filelock import FileLock, Timeout
 
 from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.selection.candidates import DEFAULT_CANDIDATES
+from bayes_infotuple.study.issuing import key_of
 from bayes_infotuple.study.records import Records
 from bayes_infotuple.study.settings import Settings
 from bayes_infotuple.study.store import Store, get_meta, insert, set_meta
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from bayes_infotuple.simulation.strategies import Refitter
 
 MIN_QUEUE = 100
+_FEWEST_CANDIDATES, _CANDIDATES_A_CHOICE = 50, 10
 # The learning curve keeps a fit for each such growth in the answers, and the latest.
 _CURVE_STEP = 1.15
 
@@ -75,23 +78,28 @@ class Refiller:
             self._refitter, self._made_for, self._fit = refitter, purpose, None
         return self._refitter
 
-    def refill(self, n_queries: int, progressbar: bool = False) -> Posterior | None:
+    def refill(
+        self, n_queries: int, *, hurry: bool = False, progressbar: bool = False
+    ) -> Posterior | None:
         """None if there is nothing to fit yet. A failure is noted for the status, and raised."""
         try:
-            return self._refill(n_queries, progressbar)
+            return self._refill(n_queries, hurry, progressbar)
         except Exception as error:
             self._refitter = None
             record_failure(self.store, f"{type(error).__name__}: {error}")
             raise
 
-    def _refill(self, n_queries: int, progressbar: bool) -> Posterior | None:
+    def _refill(self, n_queries: int, hurry: bool, progressbar: bool) -> Posterior | None:
         records = Records(self.store)
         if not len(training := records.split()[0]):
             return None
         refitter = self.prepare(records)
         if self._fit is None or not _same(self._fit.data, training):
             self._fit = refitter.refit(training)
-        queue = _choose(self._fit, records.settings, n_queries, refitter.rng, progressbar)
+        # Choosing must outpace a crowd, or each queue would be longer and staler than the last.
+        affordable = DEFAULT_CANDIDATES * MIN_QUEUE // n_queries if hurry else DEFAULT_CANDIDATES
+        count = min(max(affordable, _FEWEST_CANDIDATES), DEFAULT_CANDIDATES)
+        queue = _choose(self._fit, records.settings, n_queries, count, refitter.rng, progressbar)
         coordinates = self._fit.mean_coordinates().to_numpy()
         with self.store.write() as db:
             db.execute("DELETE FROM queue")
@@ -107,28 +115,39 @@ def _same(old: Rankings, new: Rankings) -> bool:
 
 
 def _choose(
-    fit: Posterior, settings: Settings, n_queries: int, rng: np.random.Generator, progressbar: bool
+    fit: Posterior,
+    settings: Settings,
+    n_queries: int,
+    n_candidates: int,
+    rng: np.random.Generator,
+    progressbar: bool,
 ) -> list[tuple[int, str]]:
     """``(head, body)``, equally many for each head and tuple size, each head's best first."""
     from bayes_infotuple.selection.queries import select_queries
 
-    n_items, queue = len(fit.items), []
+    n_items, queue = len(fit.items), dict[str, tuple[int, str]]()
     index = {label: number for number, label in enumerate(fit.items)}
     # One spare, since a head may be a turn behind, and its best query may be pending.
     depth = math.ceil(n_queries / n_items / len(settings.tuple_sizes)) + 1
     for size in settings.tuple_sizes:
-        ranks = settings.ranks_asked(size)
-        table = select_queries(
-            fit,
-            size,
-            n_ranked=ranks if ranks < size - 2 else None,
-            n_queries=n_items * min(depth, math.comb(n_items - 1, size - 1)),
-            random_seed=next_seed(rng),
-            progressbar=progressbar,
-        )
-        for head, *body in table.filter(regex="^(head|body_)").itertuples(index=False):
-            queue.append((index[head], json.dumps([index[label] for label in body])))
-    return queue
+        ranks, possible = settings.ranks_asked(size), math.comb(n_items - 1, size - 1)
+        # Taking much of one pool of candidates would be no choice, so a deep queue draws several.
+        pools = math.ceil(depth * _CANDIDATES_A_CHOICE / n_candidates)
+        pools = pools if possible > pools * n_candidates else 1
+        for _ in range(pools):
+            table = select_queries(
+                fit,
+                size,
+                n_ranked=ranks if ranks < size - 2 else None,
+                n_queries=n_items * min(math.ceil(depth / pools), possible),
+                n_candidates=n_candidates,
+                random_seed=next_seed(rng),
+                progressbar=progressbar,
+            )
+            for labels in table.filter(regex="^(head|body_)").itertuples(index=False):
+                head, *body = (index[label] for label in labels)
+                queue.setdefault(key_of(head, body), (head, json.dumps(body)))
+    return list(queue.values())
 
 
 def _add_to_curve(db: Connection, n_answers: int, coordinates: np.ndarray) -> None:

@@ -278,7 +278,7 @@ class Study(Collection):
         checks.whole_number("n_queries", n_queries, 1, _MAX_QUERIES)
         notice = announce("Refitting; the first time, this compiles the model", progressbar)
         with notice, refitting.refit_lock(self._store):
-            return self._refiller.refill(n_queries, progressbar)
+            return self._refiller.refill(n_queries, progressbar=progressbar)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path,)

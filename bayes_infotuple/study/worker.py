@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.25
 _GROWTH, _PATIENCE_SECONDS = 0.03, 20.0
 _FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 2.0, 120.0
 _RATE_SECONDS = 15.0
-_MAX_QUEUE = 20_000
+_MAX_QUEUE = 5_000
 
 
 class Worker:
@@ -139,7 +139,7 @@ def _refit_for_ever(store: Store) -> None:
                 if _is_due(store):
                     # The queue must last through the next refit, with room for a rush.
                     wanted, started = _demand(store, _RATE_SECONDS + 2 * took), time.monotonic()
-                    if refiller.refill(max(wanted, MIN_QUEUE)) is None:
+                    if refiller.refill(max(wanted, MIN_QUEUE), hurry=True) is None:
                         pause = _FIRST_RETRY_SECONDS
                     took, delay = time.monotonic() - started, _FIRST_RETRY_SECONDS
         except Exception:  # The status has the cause, and raters get random queries meanwhile.
