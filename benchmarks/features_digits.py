@@ -14,7 +14,12 @@ import bayes_infotuple as bi
 
 DIM, TUPLE_SIZE, SEEDS = 3, 5, range(4)
 N_RANKED, N_NEVER, N_LABELLED = 100, 100, 1000
-COUNTS = {"digit": (12, 25, 50, 100, 200, 400), "style": (25, 100, 400)}
+# The rater, how many columns of noise join the pixels, and the numbers of rankings.
+CONDITIONS = [
+    ("digit", 0, (12, 25, 50, 100, 200, 400)),
+    ("digit", 64, (25, 100, 400)),
+    ("style", 0, (25, 100, 400)),
+]
 SAMPLING = {"chains": 2, "tune": 75, "draws": 75, "n_starts": 2, "progressbar": False}
 PIXELS, CLASSES = load_digits(return_X_y=True, as_frame=True)
 cached = Memory(RESULTS / "features_digits", verbose=0).cache
@@ -30,6 +35,12 @@ def perceived(rater: str) -> pd.DataFrame:
     seen = means + 0.3 * (PIXELS - means) if rater == "digit" else PIXELS - means
     layout = PCA(DIM, svd_solver="full").fit_transform(seen)
     return pd.DataFrame(layout / layout.std(), PIXELS.index.astype(str))
+
+
+def features_with(n_noise: int) -> pd.DataFrame:
+    """The noise varies as much as the liveliest pixel."""
+    noise = np.random.default_rng(0).normal(0, PIXELS.std().max(), (len(PIXELS), n_noise))
+    return PIXELS.join(pd.DataFrame(noise).add_prefix("noise"))
 
 
 def split(seed: int) -> list[np.ndarray]:
@@ -50,53 +61,57 @@ def never_ranked_triplets(rater: str, seed: int) -> bi.Rankings:
 
 
 @cached
-def label_metric(seed: int) -> np.ndarray:
+def label_metric(n_noise: int, seed: int) -> np.ndarray:
     labelled = split(seed)[2]
     learner = bi.GerrymanderingMetric(random_state=seed, progressbar=False)
-    return learner.fit(PIXELS.iloc[labelled], CLASSES.iloc[labelled]).get_mahalanobis_matrix()
+    learner.fit(features_with(n_noise).iloc[labelled], CLASSES.iloc[labelled])
+    return learner.get_mahalanobis_matrix()
 
 
-def without_rankings(rater: str, seed: int, metric: np.ndarray) -> float:
+def without_rankings(rater: str, n_noise: int, informed: bool, seed: int) -> float:
     data = never_ranked_triplets(rater, seed)
-    points = PIXELS.loc[list(map(int, data.items))].to_numpy()
+    points = features_with(n_noise).loc[list(map(int, data.items))].to_numpy()
+    metric = label_metric(n_noise, seed) if informed else np.eye(points.shape[1])
     steps = points[data.bodies] - points[data.heads, None]
     near, far = np.einsum("abf,fg,abg->ba", steps, metric, steps, optimize=True)
     return float(np.mean(near < far))
 
 
 @cached
-def accuracy(rater: str, count: int, informed: bool, seed: int) -> float:
+def accuracy(rater: str, n_noise: int, count: int, informed: bool, seed: int) -> float:
     ranked, never, _ = split(seed)
     oracle = bi.oracles.GaussianNoise(perceived(rater).iloc[ranked], random_seed=seed)
-    features = PIXELS.iloc[np.r_[ranked, never]]
+    features = features_with(n_noise).iloc[np.r_[ranked, never]]
     data = answers(oracle, count, TUPLE_SIZE, seed).with_items(features.index)
-    metric = label_metric(seed) if informed else None
+    metric = label_metric(n_noise, seed) if informed else None
     model = bi.EmbeddingModel(DIM, features=features, scale_features=False, metric=metric)
     fit = model.fit(data, random_seed=seed, **SAMPLING)
     return fit.score(never_ranked_triplets(rater, seed)).accuracy
 
 
 def main() -> None:
-    for rater, counts in COUNTS.items():
-        plain = [[without_rankings(rater, s, np.eye(PIXELS.shape[1])) for s in SEEDS]]
-        informed = [[without_rankings(rater, s, label_metric(s)) for s in SEEDS]]
+    for rater, n_noise, counts in CONDITIONS:
+        plain = [[without_rankings(rater, n_noise, False, s) for s in SEEDS]]
+        informed = [[without_rankings(rater, n_noise, True, s) for s in SEEDS]]
         for count in counts:
-            plain.append([accuracy(rater, count, False, seed) for seed in SEEDS])
-            informed.append([accuracy(rater, count, True, seed) for seed in SEEDS])
+            plain.append([accuracy(rater, n_noise, count, False, seed) for seed in SEEDS])
+            informed.append([accuracy(rater, n_noise, count, True, seed) for seed in SEEDS])
             print(f"{rater} rater, {count} rankings: done", flush=True)
         rows = [
             {
                 "Rankings": count or "None: the distances as they are",
-                "Pixels": mean_and_se(without),
+                "Features alone": mean_and_se(without),
                 "With the labels' metric": mean_and_se(with_labels),
                 "Difference": mean_and_se(np.subtract(with_labels, without), "+.3f"),
-                "Rankings that pixels alone would need": equivalent(counts, plain[1:], with_labels)
+                "Rankings that features alone would need": equivalent(
+                    counts, plain[1:], with_labels
+                )
                 if count
                 else "",
             }
             for count, without, with_labels in zip((0, *counts), plain, informed, strict=True)
         ]
-        print_table(f"Triplet accuracy on never-ranked images, {rater} rater", rows)
+        print_table(f"Never-ranked images: {rater} rater, {n_noise} noise columns", rows)
 
 
 def equivalent(counts: tuple[int, ...], curve: list[list[float]], reached: list[float]) -> str:

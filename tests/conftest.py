@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import matplotlib
@@ -7,6 +8,7 @@ from hypothesis import settings
 from synthetic import N_ITEMS, QUIET, model_answers
 
 import bayes_infotuple as bi
+from bayes_infotuple.cli.app import main
 
 matplotlib.use("Agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -34,6 +36,23 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the human judgements in ../shared/data are absent")
     return folder
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys, data):
+    """Run the command in a folder that holds answers.csv, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+    data.to_csv("answers.csv")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["bayes-infotuple", *line.split()])
+        with pytest.raises(SystemExit) as exit_info:
+            main()
+        if exit_info.value.code:
+            raise RuntimeError(exit_info.value.code)
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.fixture(scope="session")

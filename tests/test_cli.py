@@ -8,24 +8,6 @@ import pytest
 import xarray as xr
 
 import bayes_infotuple as bi
-from bayes_infotuple.cli.app import main
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys, data):
-    """Run the command in a folder that holds answers.csv, and return what it printed."""
-    monkeypatch.chdir(tmp_path)
-    data.to_csv("answers.csv")
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["bayes-infotuple", *line.split()])
-        with pytest.raises(SystemExit) as exit_info:
-            main()
-        if exit_info.value.code:
-            raise RuntimeError(exit_info.value.code)
-        return capsys.readouterr().out
-
-    return run
 
 
 def in_new_process(code):

@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 from studies import ITEMS, answer, image_folder, key, new_study
-from test_cli import command  # noqa: F401
 
 import bayes_infotuple as bi
 from bayes_infotuple.study.repeats import agreement
@@ -195,7 +194,7 @@ def test_a_jspsych_file(tmp_path):
     assert row.tolist() == [query["body_3"], query["body_1"], "p7", 1.5]
 
 
-def test_the_commands_from_items_to_an_answers_table(command, tmp_path):  # noqa: F811
+def test_the_commands_from_items_to_an_answers_table(command, tmp_path):
     (tmp_path / "items.txt").write_text("\n".join(ITEMS))
     command("study create s.db --items items.txt --initial answers.csv --method gaussian --seed 1")
     printed = command("study export s.db --out out.csv --batches 2 --quiet")

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import bayes_infotuple as bi
+from bayes_infotuple.cli.answers import Reader, reads_answers
 from bayes_infotuple.cli.options import Dim, Model, Quiet, Seed, check_output, chosen_model, given
 
 app = Typer(help="Collect answers from people.", no_args_is_help=True, rich_markup_mode=None)
@@ -50,10 +51,12 @@ def _mention_exclusions(study: "bi.Study") -> None:
 
 
 @app.command()
+@reads_answers
 def create(
+    read: Reader,
     file: File,
     items: Annotated[Path | None, Option(help=_ITEMS)] = None,
-    initial: Annotated[Path | None, Option(help="Answers to start from.")] = None,
+    initial: Annotated[list[Path] | None, Option(help="Answers to start from; repeatable.")] = None,
     tuple_size: TupleSizes = None,
     n_ranked: Ranked = None,
     dim: Dim = None,
@@ -73,13 +76,13 @@ def create(
     quiet: Quiet = False,
 ) -> None:
     """Start a study in a new file."""
-    if items is None and initial is None:
+    if items is None and not initial:
         raise ValueError("give --items, --initial or both")
     study = bi.Study.create(
         file,
         items,
         model=chosen_model(model, dim=dim),
-        initial=None if initial is None else bi.read_rankings(initial),
+        initial=read(initial) if initial else None,
         burn_in=burn_in,
         random_seed=seed,
         progressbar=not quiet,

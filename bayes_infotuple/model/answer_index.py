@@ -44,7 +44,7 @@ class AnswerIndex(NamedTuple):
         n_items = len(data.items)
         own = np.broadcast_to(raters[:, None], shown.shape)[shown] * n_items
         first, second, pairs = distinct_pairs(
-            ends[0][shown] + own, ends[1][shown] + own, n_items * (raters.max(initial=0) + 1)
+            ends[0][shown] + own, ends[1][shown] + own, n_items * (int(raters.max(initial=0)) + 1)
         )
         slots = np.full(options.shape, PAD)
         slots[shown] = pairs

@@ -194,13 +194,13 @@ def chain_logp(
         if not is_permutation(orders, row, size):
             logp[row] = -np.inf
             continue
-        weight, arriving, i = 1.0, 0.0, np.uintp(orders[row, 0])
+        weight, arriving, a = 1.0, 0.0, np.uintp(orders[row, 0])
         for place in range(1, size):
-            j = np.uintp(orders[row, np.uintp(place)])
-            weight *= links[query, i, j]
-            slopes[row, i] = links[query, j, i] - arriving - expected[query, i]
-            arriving, i = links[query, j, i], j
-        slopes[row, i] = -arriving - expected[query, i]
+            b = np.uintp(orders[row, np.uintp(place)])
+            weight *= links[query, a, b]
+            slopes[row, a] = links[query, b, a] - arriving - expected[query, a]
+            arriving, a = links[query, b, a], b
+        slopes[row, a] = -arriving - expected[query, a]
         if weight > _TINY:
             logp[row] = log(weight / totals[query])
             continue

@@ -42,7 +42,7 @@ def aligned_values(values: Mapping[str, Floats]) -> dict[str, Floats]:
             break
     moves = moves @ (_longest_first if has_axes else principal_axes)(reference)
     moves = moves.reshape(*layouts.shape[:2], *moves.shape[1:])
-    moved = {"coordinates": layouts @ moves}
+    moved: dict[str, Floats] = {"coordinates": layouts @ moves}
     if "projection" in values:
         moved["projection"] = values["projection"] @ moves
     if has_axes:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import name_some, whole_number
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.data.labels import positions_of
@@ -33,7 +33,7 @@ def class_probabilities(
     others = np.setdiff1d(np.arange(len(items)), labelled)
     rows = np.arange(len(others))[:, None] * len(classes)
 
-    def votes(layout: Floats) -> Floats:
+    def votes(layout: Floats) -> Ints:
         _, nearest = KDTree(layout[labelled]).query(layout[others], range(1, n_neighbors + 1))
         return np.bincount((rows + codes[nearest]).ravel(), minlength=rows.size * len(classes))
 

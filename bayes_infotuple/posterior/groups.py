@@ -95,7 +95,7 @@ def with_draws(groups: Groups, draws: DistanceDraws) -> Groups:
         first = np.moveaxis(getattr(draws, name), -1, 0)
         values[name] = first.reshape(*shape, *first.shape[1:])
     new = sampled_group(values).assign_coords({dim: old[dim] for dim in (*SAMPLE_DIMS, "item")})
-    kept = {name: groups[name] for name in ("sample_stats", "optimiser") if name in groups}
+    kept: Groups = {name: groups[name] for name in ("sample_stats", "optimiser") if name in groups}
     return {"posterior": new, **kept}
 
 
