@@ -1,7 +1,8 @@
 """Simulation-based calibration of the three posteriors, and coverage under mismatched raters.
 
 Each data set has 12 items in 2 dimensions and 60 random 5-tuples. Under the model, coordinates and
-sharpness come from the default priors. Every fit uses its method's defaults.
+sharpness come from the default priors. Every fit uses its method's defaults, except that chains
+are never lengthened.
 Resumable: finished data sets are kept in benchmarks/results.
 """
 
@@ -51,7 +52,7 @@ def one_data_set(rater: str, method: str, seed: int) -> dict[str, Any]:
     if method == "prior":
         draws = prior_draws(MODEL, ITEMS, 1000, np.random.default_rng([seed, 2]))
     else:
-        fit = MODEL.fit(data, method, random_seed=seed, progressbar=False)
+        fit = MODEL.fit(data, method, draws=1000, random_seed=seed, progressbar=False)
         draws, passed = draws_of(fit), fit.diagnose().ok
     distances, true = draws.between(*PAIRS), truth.between(*PAIRS)[:, 0]
     likelihoods = joint_log_likelihood(draws.thinned(RANK_DRAWS), data)
