@@ -27,7 +27,9 @@ def compare(n_answers: int, seed: int) -> pd.DataFrame:
     data, test = read_split("animals", "train"), read_split("animals", "test")
     data = data[np.random.default_rng(seed).permutation(len(data))[:n_answers]]
     model, common = bi.EmbeddingModel(dim=4), {"random_seed": seed, "progressbar": False}
-    fits = {method: model.fit(data, method, **common) for method in ("mcmc", "gaussian")}
+    fits = {
+        method: model.fit(data, method, draws=1000, **common) for method in ("mcmc", "gaussian")
+    }
     sigma = bi.compare_posteriors(fits, **common).summary.fitted_sigma["gaussian"]
     fits["gaussian, fitted sigma"] = model.fit(data, "gaussian", sigma=sigma, **common)
     fits["advi"] = model.fit(data, "advi", **common)
