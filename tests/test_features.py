@@ -134,6 +134,9 @@ def test_rows_are_matched_by_label_however_the_table_was_saved(tmp_path):
     savers = [
         lambda: shuffled.to_csv(path),
         lambda: named.to_csv(path),
+        lambda: path.write_text(
+            "".join(f",{line}\n" for line in named.to_csv(index=False).splitlines())
+        ),
         lambda: named.to_csv(path, index=False, sep=";", decimal=",", encoding="utf-16"),
         lambda: path.write_text("My features,,\n\n" + named.to_csv(index=False) + ",,\n"),
     ]
@@ -152,6 +155,8 @@ def test_rows_are_matched_by_label_however_the_table_was_saved(tmp_path):
         ({"features": FEATURES.assign(kind="fish")}, "'kind' of 'item1' is 'fish'"),
         ({"features": FEATURES.rename({"item2": "item1 "})}, "repeats the items 'item1'"),
         ({"features": FEATURES[["constant"]]}, "the same for all"),
+        ({"features": FEATURES.assign(mass=["1,200", "340"] * 15)}, "or a thousands mark"),
+        ({"features": FEATURES.assign(mass=["1.200", "34"] * 15)}, "or a thousands mark"),
         ({"features": FEATURES.to_numpy()}, "indexed by item"),
         ({"features": FEATURES, "metric": np.eye(3)}, "there are 5 features"),
         ({"features": FEATURES, "metric": -np.eye(5)}, "positive semi-definite"),

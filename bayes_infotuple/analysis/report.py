@@ -139,6 +139,7 @@ def _raters(fit: Posterior) -> pd.DataFrame | None:
                 table[name], table.pop(f"{name}_lower"), table.pop(f"{name}_upper"), strict=True
             )
             table[name] = [f"{mean:.2f} ({low:.2f} to {high:.2f})" for mean, low, high in parts]
+    table.insert(0, "flag", table.pop("flag"))
     return table.sort_values("flag", ascending=False, key=lambda flag: flag != "", kind="stable")
 
 

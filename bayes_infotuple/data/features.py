@@ -5,6 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
+import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
@@ -88,8 +90,8 @@ def as_features(source: Any) -> LabelledMatrix:
             f"features has {len(table):,} rows and {table.shape[1]:,} columns; the limits are "
             f"{MAX_FEATURES:,} columns and {MAX_FEATURE_VALUES:,} values. Reduce them by PCA."
         )
-    if table.index.isna().any():
-        raise ValueError(f"row {table.index.isna().argmax() + 1} of features has no item label")
+    if (blank := table.index.isna() | (table.index == "")).any():
+        raise ValueError(f"row {blank.argmax() + 1} of features has no item label")
     rows, columns = item_labels(table.index), tuple(map(as_label, table.columns))
     for kind, names in {"items": map(tidy, rows), "columns": columns}.items():
         if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -151,9 +153,10 @@ def _read_table(path: Any) -> pd.DataFrame:
         if len(cells) < width or "".join(cells[width:]).strip():
             raise ValueError(f"{path}, line {line}: it has {len(cells)} cells, not {width}")
     texts = [[unguard_formula(tidy(cell)) for cell in cells[:width]] for _, cells in rows]
+    texts = [list(row) for row in zip(*filter(any, zip(*texts, strict=True)), strict=True)]
     table = pd.DataFrame(texts[1:], columns=texts[0], dtype=object)
     # A spreadsheet's row numbers come before the labels, under no name.
-    if width > 2 and not texts[0][0] and texts[0][1].casefold() in _LABEL_COLUMNS:
+    if len(texts[0]) > 2 and not texts[0][0] and texts[0][1].casefold() in _LABEL_COLUMNS:
         table = table.iloc[:, 1:]
     label = _label_column(table)
     return table.set_index(table.columns[0] if label is None else label)
@@ -174,12 +177,28 @@ def _indexed_by_label(table: pd.DataFrame) -> pd.DataFrame:
     return table if label is None else table.set_index(label)
 
 
+def _refuse_thousands_marks(column: pd.Series) -> None:
+    """Beside 340, the cell 1,200 or 1.200 may be a thousand times what its decimal reading is."""
+    cells = [str(cell).lstrip("-") for cell in column]
+    plain = [cell for cell in cells if cell.isdecimal()]
+    marked = [cell for cell in cells if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)]
+    if not (plain and marked) or len(plain) + len(marked) < len(cells):
+        return
+    if any(len(cell) == 3 for cell in plain) or any("," in x or x.endswith("0") for x in marked):
+        raise ValueError(
+            f"in the feature {column.name!r}, {marked[0]!r} could hold a decimal or a thousands "
+            "mark; save the table without thousands marks, or pass a DataFrame of numbers"
+        )
+
+
 def _numbers(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
 
+    _refuse_thousands_marks(column)
+
     def number(cell: Any) -> float:
-        text = str(cell).casefold()
+        text = unicodedata.normalize("NFKC", str(cell)).casefold().replace("\N{MINUS SIGN}", "-")
         try:
             return float({"true": "1", "false": "0"}.get(text, text).replace(",", "."))
         except ValueError:
