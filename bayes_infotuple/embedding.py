@@ -95,7 +95,7 @@ class EmbeddingModel(ModelSpec):
         progressbar : bool
         **options
             ``mcmc``: ``draws=1000, tune=500, chains=4, target_accept=0.8, max_treedepth=6,
-            n_starts=8``. While R-hat or ESS falls short, the chains double in length up to
+            n_starts=8``. While R-hat or ESS falls short, the chains are lengthened up to
             ``max_draws``: 8,000, or ``draws`` if you give that.
 
             ``gaussian``: ``sigma=None`` (the paper's), ``centre="map"`` (or ``"triplets"``, the

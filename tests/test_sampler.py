@@ -72,7 +72,7 @@ def test_chains_that_fall_short_are_lengthened_until_they_pass(data):
     longer = MODEL.fit(data, draws=100, max_draws=10_000, tune=200, **QUIET)
     assert not short.diagnose().ok
     assert longer.diagnose().ok
-    assert longer.idata.posterior.sizes["draw"] in (200, 400, 800, 1600, 3200)
+    assert longer.idata.posterior.sizes["draw"] in range(200, 3300, 100)
     first = longer.idata.posterior["sharpness"].isel(draw=slice(100))
     assert first.equals(short.idata.posterior["sharpness"])
     hopeless = MODEL.fit(data, draws=10, max_draws=15, tune=200, **QUIET)

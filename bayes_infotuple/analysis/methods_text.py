@@ -120,7 +120,7 @@ def _inference(fit: Posterior) -> list[str]:
     sentences = [how]
     if sizes["draw"] > fit.settings.get("draws", sizes["draw"]):
         sentences.append(
-            f"Chains began at {fit.settings['draws']:,} draws, and were tuned again and doubled "
+            f"Chains began at {fit.settings['draws']:,} draws, and were tuned again and lengthened "
             "while R-hat or the effective sample size fell short."
         )
     if (table := diagnosis.table) is not None:

@@ -1,5 +1,6 @@
 """The exact posterior, by NUTS."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,8 @@ _DEFAULT_MAX_DRAWS = 8000
 _MOST_VALUES_UNASKED = 25_000_000
 # Short chains' R-hat and ESS are rough guides, so a shortfall may be overstated by this much.
 _HOPE = 2.0
+# Aiming a little past the thresholds saves tuning once more.
+_MARGIN = 1.2
 # Subset sums per gradient, over all distinct queries, at which a chain fit takes many minutes.
 _SLOW_CHAIN_WORK = 1_000_000
 
@@ -90,16 +93,17 @@ def fit_mcmc(
 
 
 def _further_draws(spec: ModelSpec, data: Rankings, groups: Groups, options: McmcOptions) -> int:
-    """Double the chains while R-hat or ESS falls short, if the limits leave hope of passing."""
+    """What R-hat and ESS call for, up to a doubling, if the limits leave hope of passing."""
     drawn = groups["posterior"].sizes["draw"]
     room = _MOST_VALUES_UNASKED // (options.chains * n_parameters(spec, data))
     most = min(options.max_draws or 0, room)
     if most <= drawn:
         return 0
     table = diagnose_chains(groups, read_draws(groups, spec), data.items).table
-    if table is None or not 1 < mixing_shortfall(table) <= _HOPE * most / drawn:
+    if table is None or not 1 < (shortfall := mixing_shortfall(table)) <= _HOPE * most / drawn:
         return 0
-    return min(drawn, most - drawn)
+    blocks = math.ceil(drawn * (_MARGIN * shortfall - 1) / options.draws)
+    return min(blocks * options.draws, drawn, most - drawn)
 
 
 def run_chains(
