@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, check_random_state, validate_data
 
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple._support.checks import one_of, positive_number, whole_number
+from bayes_infotuple._support.checks import flag, one_of, positive_number, whole_number
 from bayes_infotuple._support.threads import single_threaded_blas
 from bayes_infotuple.metric import coordinates
 from bayes_infotuple.metric.losses import checked_loss_matrix, winners, zero_one_loss
@@ -173,8 +173,7 @@ class GerrymanderingMetric(MahalanobisMixin, ClassifierMixin, BaseEstimator):
         for name in ("n_epochs", "batch_size"):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), 1)
-        if not isinstance(self.diagonal, bool | np.bool_):
-            raise ValueError(f"diagonal must be True or False, not {self.diagonal!r}")
+        flag("diagonal", self.diagonal)
 
     def _take_data(self, X: Any, y: Any) -> Floats:
         _refuse_missing_labels(y)
