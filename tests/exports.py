@@ -7,6 +7,14 @@ import zipfile
 
 import openpyxl
 
+import bayes_infotuple as bi
+
+
+def read(tmp_path, content, **options):
+    path = tmp_path / "answers.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return bi.read_rankings(path, **options)
+
 
 def as_csv(header, rows):
     text = io.StringIO()

@@ -4,8 +4,8 @@ import io
 
 import numpy as np
 import pytest
+from exports import read
 from synthetic import random_answers
-from test_reading import read
 
 import bayes_infotuple as bi
 

@@ -7,8 +7,7 @@ import io
 import openpyxl
 import pandas as pd
 import pytest
-from exports import as_workbook, as_zip
-from test_reading import read
+from exports import as_workbook, as_zip, read
 
 import bayes_infotuple as bi
 from bayes_infotuple.data.formats import containers

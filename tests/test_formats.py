@@ -6,9 +6,9 @@ import exports
 import numpy as np
 import pandas as pd
 import pytest
+from exports import read
 from hypothesis import given
 from hypothesis import strategies as st
-from test_reading import read
 
 import bayes_infotuple as bi
 

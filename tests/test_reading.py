@@ -4,6 +4,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 import pytest
+from exports import read
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from synthetic import random_answers
@@ -18,12 +19,6 @@ CLEAN = (
 )
 
 
-def read(tmp_path, content, **options):
-    path = tmp_path / "answers.csv"
-    path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return bi.read_rankings(path, **options)
-
-
 def test_labels_stay_text_and_rows_may_differ(tmp_path):
     data = read(tmp_path, CLEAN)
     assert data.items == ("007", "café", "NA", "null")
@@ -33,6 +28,8 @@ def test_labels_stay_text_and_rows_may_differ(tmp_path):
     assert data.raters.tolist() == ["r1", "r2", ""]
     np.testing.assert_array_equal(data.seconds, [1.5, np.nan, 2])
     assert bi.read_rankings(data.to_frame()) == data
+    data.to_csv(tmp_path / "again.csv")  # One rater is unknown.
+    assert bi.read_rankings(tmp_path / "again.csv") == data
 
 
 @pytest.mark.parametrize(

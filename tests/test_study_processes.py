@@ -124,10 +124,12 @@ def test_only_one_refit_runs_at_a_time(tmp_path, data):
     assert study.status().selection == "active"
 
 
-def test_the_serve_command_listens_on_loopback_and_stops_cleanly(tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["Ctrl-C", "terminate"])
+def test_the_serve_command_listens_on_loopback_and_stops_cleanly(tmp_path, stop):
     study = new_study(tmp_path)
     command = [sys.executable, "-m", "bayes_infotuple", "study", "serve", study.path, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, process_group=0, **pipes) as server:
         try:
             welcome = "".join(server.stdout.readline() for _ in range(3))
             address = re.search(r"http://127\.0\.0\.1:(\d+)/status\S+", welcome)
@@ -137,8 +139,10 @@ def test_the_serve_command_listens_on_loopback_and_stops_cleanly(tmp_path):
             (worker,) = process.children()
             with pytest.raises(OSError, match="cannot listen"):
                 study.serve(port=int(address[1]))
-            server.send_signal(signal.SIGTERM)
-            assert server.wait(60) == 0
+            family = process.children(recursive=True)
+            os.killpg(server.pid, stop)  # A terminal signals the whole group.
+            assert (server.wait(60), server.stderr.read()) == (0, "")
         finally:
             server.kill()
     assert is_gone(worker)
+    wait_for(lambda: all(map(is_gone, family)), 10)

@@ -12,9 +12,30 @@ from typer import Argument, Option
 import bayes_infotuple as bi
 from bayes_infotuple.cli.options import check_output
 
+Command = Callable[..., None]
 Answers = Annotated[
     list[Path], Argument(metavar="ANSWERS", help="CSV, TSV, Excel or JSON files, or zips.")
 ]
+
+
+def with_options_of(build: Callable[..., Any]) -> Callable[[Command], Command]:
+    """Give a command the options of ``build``, and pass it the result as its first argument."""
+    shared = inspect.signature(build).parameters
+
+    def decorate(command: Command) -> Command:
+        first, *own = inspect.signature(command).parameters.values()
+
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            built = build(**{name: arguments.pop(name) for name in shared})
+            command(**{first.name: built}, **arguments)
+
+        parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {each.name: each.annotation for each in parameters}
+        return run
+
+    return decorate
 
 
 class Reader(Protocol):
@@ -73,20 +94,8 @@ def _reader(
     return read
 
 
-def reads_answers(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for reading, and pass it a `Reader` as its first argument."""
-    own = list(inspect.signature(command).parameters.values())[1:]
-    shared = inspect.signature(_reader).parameters
-
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        read = _reader(**{name: arguments.pop(name) for name in shared})
-        command(read, **arguments)
-
-    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (*own, *shared.values())]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    return run
+# Gives a command the options for reading, and passes it a `Reader`.
+reads_answers = with_options_of(_reader)
 
 
 @reads_answers

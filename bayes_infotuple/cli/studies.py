@@ -1,45 +1,73 @@
 """The ``study`` commands."""
 
 import json
+import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option, Typer
 
 import bayes_infotuple as bi
-from bayes_infotuple.cli.answers import Reader, reads_answers
+from bayes_infotuple.cli.answers import Reader, reads_answers, with_options_of
 from bayes_infotuple.cli.options import Dim, Model, Quiet, Seed, check_output, chosen_model, given
 
 app = Typer(help="Collect answers from people.", no_args_is_help=True, rich_markup_mode=None)
 
 _ITEMS = "A folder of images or sounds, or a text file with a label a line."
 File = Annotated[Path, Argument(help="The study's file.", metavar="STUDY")]
-TupleSizes = Annotated[
-    list[int] | None, Option(help="Counts the head. Repeat it to mix sizes.  [default: 5]")
-]
-Ranked = Annotated[
-    int | None, Option("--ranked", help="Raters rank only this many.  [default: all]")
-]
-HeldOut = Annotated[float | None, Option(help="The share held out.  [default: 0.15]")]
-BatchSize = Annotated[int | None, Option(help="One repeat included.  [default: 25]")]
-Agreement = Annotated[
-    float | None,
-    Option(
-        help="The share of pairs that a repeat must keep, or its batch is excluded.  [default: 1]"
-    ),
-]
-Expiry = Annotated[float | None, Option(help="Until a query is abandoned.  [default: 30]")]
-Method = Annotated[str | None, Option(help="Of the live refits: mcmc, gaussian or advi.")]
-Title = Annotated[str | None, Option(help="The page's title.")]
-Instructions = Annotated[Path | None, Option(help="A text file, shown before the first query.")]
-Question = Annotated[str | None, Option(help="The words above each query.")]
 Refit = Annotated[bool, Option(help="Refit, so that queries are chosen actively.")]
 
 
-def _text_of(path: Path | None) -> str | None:
+def _settings(
+    tuple_size: Annotated[
+        list[int] | None, Option(help="Counts the head. Repeat it to mix sizes.  [default: 5]")
+    ] = None,
+    ranked: Annotated[
+        int | None, Option(help="Raters rank only this many.  [default: all]")
+    ] = None,
+    held_out: Annotated[float | None, Option(help="The share held out.  [default: 0.15]")] = None,
+    batch_size: Annotated[int | None, Option(help="One repeat included.  [default: 25]")] = None,
+    min_agreement: Annotated[
+        str | None,
+        Option(
+            metavar="auto|SHARE",
+            help="The share of pairs that a repeat must keep, or its batch is excluded; 1 is the "
+            "paper's rule. auto excludes only a clear contradiction.  [default: auto]",
+        ),
+    ] = None,
+    expire_minutes: Annotated[
+        float | None, Option(help="Until a query is abandoned.  [default: 30]")
+    ] = None,
+    method: Annotated[
+        str | None, Option(help="Of the live refits: mcmc, gaussian or advi.  [default: mcmc]")
+    ] = None,
+    title: Annotated[str | None, Option(help="The page's title.")] = None,
+    instructions: Annotated[
+        Path | None, Option(help="A text file, shown before the first query.")
+    ] = None,
+    question: Annotated[str | None, Option(help="The words above each query.")] = None,
+) -> dict[str, Any]:
     from bayes_infotuple.study.stimuli import read_text
 
-    return None if path is None else read_text(path.expanduser())
+    return given(
+        tuple_size=tuple_size or None,
+        n_ranked=ranked,
+        held_out=held_out,
+        batch_size=batch_size,
+        min_agreement=min_agreement and _number_or_word(min_agreement),
+        expire_minutes=expire_minutes,
+        method=method,
+        title=title,
+        instructions=None if instructions is None else read_text(instructions),
+        question=question,
+    )
+
+
+def _number_or_word(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def _mention_exclusions(study: "bi.Study") -> None:
@@ -52,32 +80,27 @@ def _mention_exclusions(study: "bi.Study") -> None:
 
 @app.command()
 @reads_answers
+@with_options_of(_settings)
 def create(
+    settings: dict[str, Any],
     read: Reader,
     file: File,
     items: Annotated[Path | None, Option(help=_ITEMS)] = None,
     initial: Annotated[list[Path] | None, Option(help="Answers to start from; repeatable.")] = None,
-    tuple_size: TupleSizes = None,
-    n_ranked: Ranked = None,
     dim: Dim = None,
     model: Model = None,
     burn_in: Annotated[
         int | None, Option(help="Random triplets per head.  [default: 5, or 0 with --initial]")
     ] = None,
-    held_out: HeldOut = None,
-    batch_size: BatchSize = None,
-    min_agreement: Agreement = None,
-    expire_minutes: Expiry = None,
-    method: Method = None,
-    title: Title = None,
-    instructions: Instructions = None,
-    question: Question = None,
     seed: Seed = None,
     quiet: Quiet = False,
 ) -> None:
     """Start a study in a new file."""
+    from bayes_infotuple.study.store import check_new
+
     if items is None and not initial:
         raise ValueError("give --items, --initial or both")
+    check_new(file)
     study = bi.Study.create(
         file,
         items,
@@ -86,18 +109,7 @@ def create(
         burn_in=burn_in,
         random_seed=seed,
         progressbar=not quiet,
-        **given(
-            tuple_size=tuple_size or None,
-            n_ranked=n_ranked,
-            held_out=held_out,
-            batch_size=batch_size,
-            min_agreement=min_agreement,
-            expire_minutes=expire_minutes,
-            method=method,
-            title=title,
-            instructions=_text_of(instructions),
-            question=question,
-        ),
+        **settings,
     )
     print(f"Created {file} with {len(study.items):,} items. Next: study serve, or study export.")
 
@@ -154,12 +166,22 @@ def export(
 
 @app.command("import")
 def import_(
-    file: File, answers: Annotated[list[Path], Argument(help="CSV files of answered batches.")]
+    file: File,
+    answers: Annotated[
+        list[Path], Argument(help="Answered batches: CSV, Excel or JSON files, or zips.")
+    ],
+    quiet: Quiet = False,
 ) -> None:
     """Take the answers to exported batches. Importing a file again is safe."""
     study, refused = bi.Study.open(file), False
     for path in answers:
-        result = study.import_answers(path)
+        try:
+            result = study.import_answers(path, progressbar=not quiet)
+        except (ValueError, FileNotFoundError, IsADirectoryError) as error:
+            # One rater's empty file must not keep out the files after it.
+            print(f"Error: {error}", file=sys.stderr)
+            refused = True
+            continue
         refused |= bool(result.refused)
         print(f"{path}: {result}")
     _mention_exclusions(study)
@@ -189,9 +211,15 @@ def answers(
 
     check_output(out, file)
     study = bi.Study.open(file)
-    table = study.answers() if everything else study.rankings().to_frame(displayed=True)
-    write_csv(table, out)
-    print(f"Wrote {len(table):,} answers to {out}")
+    answers = study.answers() if everything else study.rankings()
+    if not len(answers):
+        _mention_exclusions(study)
+        raise ValueError(f"{file} has no answers to write")
+    if isinstance(answers, bi.Rankings):
+        answers.to_csv(out)
+    else:
+        write_csv(answers, out)
+    print(f"Wrote {len(answers):,} answers to {out}")
     if not everything:
         _mention_exclusions(study)
 
@@ -204,33 +232,10 @@ def add(file: File, items: Annotated[Path, Option(help=_ITEMS)], quiet: Quiet = 
 
 
 @app.command()
-def configure(
-    file: File,
-    tuple_size: TupleSizes = None,
-    n_ranked: Ranked = None,
-    held_out: HeldOut = None,
-    batch_size: BatchSize = None,
-    min_agreement: Agreement = None,
-    expire_minutes: Expiry = None,
-    method: Method = None,
-    title: Title = None,
-    instructions: Instructions = None,
-    question: Question = None,
-) -> None:
+@with_options_of(_settings)
+def configure(settings: dict[str, Any], file: File) -> None:
     """Change settings, even mid-study, and print them all."""
     study = bi.Study.open(file)
-    study.configure(
-        **given(
-            tuple_size=tuple_size or None,
-            n_ranked=n_ranked,
-            held_out=held_out,
-            batch_size=batch_size,
-            min_agreement=min_agreement,
-            expire_minutes=expire_minutes,
-            method=method,
-            title=title,
-            instructions=_text_of(instructions),
-            question=question,
-        )
-    )
+    if settings:
+        study.configure(**settings)
     print("\n".join(f"{name} = {value!r}" for name, value in vars(study.settings).items()))

@@ -32,8 +32,13 @@ class ArrayConversions:
     ) -> Rankings:
         """Read cblearn's rows of (head, near, far), which index ``items`` from 0.
 
-        With ``responses``, False or -1 marks a row whose third item was the nearer. Without
-        ``items``, every index up to the largest is an item, so `to_cblearn` gives the same back.
+        Parameters
+        ----------
+        triplets : array (answer, 3)
+        responses : array (answer,), optional
+            False or -1 marks a row whose third item was the nearer.
+        items : list of str, optional
+            By default, every index up to the largest, so `to_cblearn` gives the same back.
 
         Examples
         --------
@@ -57,8 +62,12 @@ class ArrayConversions:
     def to_cblearn(self: Any, format: str = "list-order") -> Any:
         """One triplet for each of `ordered_pairs`, as indices into ``items``.
 
-        ``"list-order"`` gives rows of (head, near, far), and ``"list-boolean"`` gives
-        ``(triplets, responses)``. The triplets of one longer answer are not independent.
+        The triplets of one longer answer are not independent.
+
+        Parameters
+        ----------
+        format : {"list-order", "list-boolean"}
+            Rows of (head, near, far), or ``(triplets, responses)``.
 
         Examples
         --------
@@ -84,8 +93,15 @@ class ArrayConversions:
     ) -> Rankings:
         """Read PsiZ's rows: the head, the ``n_select`` chosen items, then the others.
 
-        1 stands for ``items[0]``, and 0 is padding. ``n_select`` and ``is_ranked`` are one value,
-        or one a row. Without ``items``, every number up to the largest is an item.
+        Parameters
+        ----------
+        stimulus_set : array (answer, place)
+            1 stands for ``items[0]``, and 0 is padding.
+        n_select : int or array (answer,)
+        is_ranked : bool or array (answer,)
+            False where the items were picked in no order.
+        items : list of str, optional
+            By default, every number up to the largest.
 
         Examples
         --------

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_infotuple._support.files import PathLike, existing_file, replacing
+from bayes_infotuple._support.files import PathLike, replacing
 from bayes_infotuple.data.labels import guard_formula
 
 MAX_FILE_BYTES = 2**30
@@ -23,21 +23,10 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook",
     b"\x89HDF": "a netCDF file, such as a saved fit",
     b"\x1f\x8b": "a gzip archive",
+    b"SQLite format 3": "a database, such as a study (whose answers `study answers` writes out)",
 }
 
 NumberedRows = Iterator[tuple[int, list[str]]]
-
-
-def read_rows(path: PathLike, is_header: Callable[[list[str]], bool]) -> NumberedRows:
-    """Yield ``(line number, cells)`` from the header on; nothing if no line is a header."""
-    path = existing_file(path)
-    yield from text_rows(decode(read_bytes(path), str(path)), str(path), is_header)
-
-
-def text_rows(text: str, name: str, is_header: Callable[[list[str]], bool]) -> NumberedRows:
-    """As `read_rows`, for text that is already decoded."""
-    table = find_table(text, name, is_header)
-    return table.rows() if table else iter(())
 
 
 @dataclass(frozen=True)
@@ -66,6 +55,9 @@ def find_table(text: str, name: str, is_header: Callable[[list[str]], bool]) -> 
 
 def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
     """Write a table atomically, with no cell that a spreadsheet would run as a formula."""
+    if (target := Path(path).expanduser()).is_file():
+        with target.open("rb") as file:
+            _refuse_other_formats(file.read(16), f"cannot replace {target}: it")
     guarded = frame.map(lambda cell: guard_formula(cell) if isinstance(cell, str) else cell)
     text = guarded.to_csv(index=False, lineterminator="\r\n")
     with replacing(path) as temporary:
@@ -108,9 +100,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def decode(raw: bytes, name: str) -> str:
-    for signature, kind in _OTHER_FORMATS.items():
-        if raw.startswith(signature):
-            raise ValueError(f"{name} is {kind}, not a CSV file")
+    _refuse_other_formats(raw, name)
     try:
         text = raw.decode(_encoding_of(raw))
     except UnicodeDecodeError as error:
@@ -127,6 +117,12 @@ def decode(raw: bytes, name: str) -> str:
     if not text.strip():
         raise ValueError(f"{name} is empty")
     return text.removesuffix("\x1a")
+
+
+def _refuse_other_formats(start: bytes, name: str) -> None:
+    for signature, kind in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise ValueError(f"{name} is {kind}, not a CSV file")
 
 
 def _encoding_of(raw: bytes) -> str:

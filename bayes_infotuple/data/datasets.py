@@ -42,6 +42,12 @@ _EGGS = (
 def colours() -> tuple[pd.DataFrame, dict[str, tuple[float, float, float]]]:
     """Nineteen colours on a wheel: coordinates for a simulated rater, and each one's RGB.
 
+    Returns
+    -------
+    truth : DataFrame (item, 2)
+    rgb : dict
+        For the ``colors`` of a plot or report.
+
     Examples
     --------
     >>> truth, rgb = colours()
@@ -59,7 +65,14 @@ def colours() -> tuple[pd.DataFrame, dict[str, tuple[float, float, float]]]:
 
 
 def models_folder() -> Path:
-    """The ready specifications and PyMC models: inside a wheel's package, beside a checkout's."""
+    """The folder of ready model specifications and hand-written PyMC models.
+
+    Examples
+    --------
+    >>> (models_folder() / "default.toml").is_file()
+    True
+    """
+    # It is inside a wheel's package, and beside a checkout's.
     package = Path(__file__).parents[1]
     return package / "models" if (package / "models").is_dir() else package.parent / "models"
 
@@ -69,6 +82,15 @@ def fetch_animals(*, progressbar: bool = True) -> Rankings:
 
     From Waraich and Victor (2024), J Neurosci 44(4); github.com/jvlab/similarities, MIT licence.
     Each query was answered 15 times, so split with `Rankings.split`, never by row.
+
+    Parameters
+    ----------
+    progressbar : bool
+
+    Examples
+    --------
+    >>> fetch_animals()  # doctest: +SKIP
+    Rankings(3,330 answers, 37 items, tuple size 9, 3 raters)
     """
     rows = []
     for path in _fetch("animals", progressbar):
@@ -88,6 +110,15 @@ def fetch_eggs(*, progressbar: bool = True) -> Rankings:
     fifths of the queries were chosen adaptively. The 418 unanswered ones are left out, and a
     time that the source records as negative is missing. In one answer, ``q`` and the recorded
     winner disagree; ``q`` is used.
+
+    Parameters
+    ----------
+    progressbar : bool
+
+    Examples
+    --------
+    >>> len(fetch_eggs())  # doctest: +SKIP
+    20086
     """
     (path,) = _fetch("eggs30", progressbar)
     with warnings.catch_warnings():

@@ -5,9 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-import re
-import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,8 +16,12 @@ import pandas as pd
 
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import name_some
-from bayes_infotuple.data.csv_files import read_rows
+from bayes_infotuple._support.files import existing_file
+from bayes_infotuple.data.formats.containers import file_sources
+from bayes_infotuple.data.formats.options import Options
+from bayes_infotuple.data.formats.tables import cell_text
 from bayes_infotuple.data.labels import as_label, item_labels, tidy, unguard_formula
+from bayes_infotuple.data.numerals import parse_number, settled
 
 MAX_FEATURES = 4096
 MAX_FEATURE_VALUES = 20_000_000
@@ -72,14 +75,14 @@ class LabelledMatrix:
 
 
 def as_features(source: Any) -> LabelledMatrix:
-    """A DataFrame or a CSV file with a row per item."""
+    """A DataFrame, or a CSV file or workbook, with a row per item."""
     if isinstance(source, LabelledMatrix):
         return source
     if isinstance(source, str | os.PathLike):
         source = _read_table(source)
     if not isinstance(source, pd.DataFrame):
         raise TypeError(
-            f"features must be a DataFrame indexed by item, or a CSV file; not "
+            f"features must be a DataFrame indexed by item, or a file of one; not "
             f"{type(source).__name__}. Rows are matched to items by label."
         )
     table = _indexed_by_label(source)
@@ -144,14 +147,21 @@ def _read_table(path: Any) -> pd.DataFrame:
         named = [bool(cell) for cell in cells]
         return sum(named) > 1 or named == [False, True]
 
-    rows = [(line, cells) for line, cells in read_rows(path, is_header) if "".join(cells).strip()]
-    if not rows:
+    sources = file_sources(existing_file(path), Options(is_header=is_header))
+    found = [source for source in sources if is_header(source.header)]
+    if len(found) > 1:
+        names = name_some(source.name for source in found)
+        raise ValueError(f"any of {names} could be the features; save one in a file of its own")
+    if not found or isinstance(found[0].rows, pd.DataFrame):
         raise ValueError(f"{path} needs a header: a column of item labels, then the features")
-    header = rows[0][1]
+    source = found[0]
+    rows = [(0, source.header), *(row for row in found[0].rows if "".join(row[1]).strip())]
+    header = source.header
     width = max(number for number, name in enumerate(header) if name.strip()) + 1
     for line, cells in rows:
         if len(cells) < width or "".join(cells[width:]).strip():
-            raise ValueError(f"{path}, line {line}: it has {len(cells)} cells, not {width}")
+            place = f"{source.unit} {line}"
+            raise ValueError(f"{path}, {place}: it has {len(cells)} cells, not {width}")
     texts = [[unguard_formula(tidy(cell)) for cell in cells[:width]] for _, cells in rows]
     texts = [list(row) for row in zip(*filter(any, zip(*texts, strict=True)), strict=True)]
     table = pd.DataFrame(texts[1:], columns=texts[0], dtype=object)
@@ -159,7 +169,13 @@ def _read_table(path: Any) -> pd.DataFrame:
     if len(texts[0]) > 2 and not texts[0][0] and texts[0][1].casefold() in _LABEL_COLUMNS:
         table = table.iloc[:, 1:]
     label = _label_column(table)
-    return table.set_index(table.columns[0] if label is None else label)
+    table = table.set_index(table.columns[0] if label is None else label)
+    return table if source.untyped else table.map(_as_stored)
+
+
+def _as_stored(cell: str) -> float | str:
+    """A workbook's number, whose point is in no doubt, or else its text."""
+    return number if cell_text(number := parse_number(cell)) == cell else cell
 
 
 def _label_column(table: pd.DataFrame) -> Any:
@@ -172,36 +188,32 @@ def _indexed_by_label(table: pd.DataFrame) -> pd.DataFrame:
     if not isinstance(table.index, pd.RangeIndex) or not table.size:
         return table
     label = _label_column(table)
-    if label is None and _numbers(table.iloc[:, 0]).isna().all():
+    if label is None and not np.isfinite(_numbers(table.iloc[:, 0])).any():
         label = table.columns[0]
     return table if label is None else table.set_index(label)
-
-
-def _refuse_thousands_marks(column: pd.Series) -> None:
-    """Beside 340, the cell 1,200 or 1.200 may be a thousand times what its decimal reading is."""
-    cells = [str(cell).lstrip("-") for cell in column]
-    plain = [cell for cell in cells if cell.isdecimal()]
-    marked = [cell for cell in cells if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)]
-    if not (plain and marked) or len(plain) + len(marked) < len(cells):
-        return
-    if any(len(cell) == 3 for cell in plain) or any("," in x or x.endswith("0") for x in marked):
-        raise ValueError(
-            f"in the feature {column.name!r}, {marked[0]!r} could hold a decimal or a thousands "
-            "mark; save the table without thousands marks, or pass a DataFrame of numbers"
-        )
 
 
 def _numbers(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
+    cells = [cell_text(cell).strip().casefold() for cell in column]
+    cells = [{"true": "1", "false": "0"}.get(cell, cell) for cell in cells]
+    # A cell that is already a number has no marks to doubt.
+    written = [text for text, cell in zip(cells, column, strict=True) if isinstance(cell, str)]
+    texts, doubtful = settled(written)
+    if doubtful:
+        _refuse_thousands_marks(column.name, doubtful, cells)
+    meant = dict(zip(written, texts, strict=True))
+    return pd.Series([parse_number(meant.get(cell, cell)) for cell in cells], column.index, float)
 
-    _refuse_thousands_marks(column)
 
-    def number(cell: Any) -> float:
-        text = unicodedata.normalize("NFKC", str(cell)).casefold().replace("\N{MINUS SIGN}", "-")
-        try:
-            return float({"true": "1", "false": "0"}.get(text, text).replace(",", "."))
-        except ValueError:
-            return np.nan
-
-    return column.map(number).astype(float)
+def _refuse_thousands_marks(name: Any, marked: list[str], cells: Sequence[str]) -> None:
+    """Beside 340, the cell 1,200 or 1.200 may be a thousand times what its decimal reading is."""
+    plain = [digits for cell in cells if (digits := cell.lstrip("-")).isdecimal()]
+    if any(len(cell) == 3 for cell in plain) or (
+        plain and any("," in cell or cell.endswith("0") for cell in marked)
+    ):
+        raise ValueError(
+            f"in the feature {name!r}, {marked[0]!r} could hold a decimal or a thousands "
+            "mark; save the table without thousands marks, or pass a DataFrame of numbers"
+        )

@@ -17,43 +17,25 @@ from bayes_infotuple.data import answer_table
 from bayes_infotuple.data.conversions import ArrayConversions
 from bayes_infotuple.data.labels import item_labels, positions_of, tidy
 from bayes_infotuple.data.validity import (
-    MAX_SELECTED,
     MAX_TUPLE_SIZE,
     ODD,
     RANK,
     SELECT,
-    TASKS,
     as_indices,
+    as_raters,
+    as_times,
     check_rows,
     checked_display,
+    joined,
     to_width,
 )
 
 if TYPE_CHECKING:
     from bayes_infotuple.data.reading_record import Reading
 
-__all__ = [
-    "MAX_SELECTED",
-    "MAX_TUPLE_SIZE",
-    "ODD",
-    "RANK",
-    "SELECT",
-    "TASKS",
-    "Rankings",
-    "columns_of",
-    "require_rankings",
-]
+__all__ = ["MAX_TUPLE_SIZE", "ODD", "RANK", "SELECT", "Rankings", "columns_of", "require_rankings"]
 
-# The per-answer columns, with what stands in for an optional one when tables are joined.
-_COLUMNS: dict[str, Any] = {
-    "heads": PAD,
-    "bodies": PAD,
-    "n_ranked": PAD,
-    "raters": "",
-    "seconds": np.nan,
-    "tasks": RANK,
-    "displayed": PAD,
-}
+_COLUMNS = ("heads", "bodies", "n_ranked", "raters", "seconds", "tasks", "displayed")
 _ITEM_COLUMNS = ("heads", "bodies", "displayed")
 
 
@@ -92,6 +74,8 @@ class Rankings(ArrayConversions):
     >>> data.to_frame()
       head rank_1 rank_2
     0  dog    cat  whale
+    >>> (data + Rankings(("cat", "dog", "owl", "whale"), [0], [[1, 2, 3]])).tuple_sizes
+    array([3, 4])
     """
 
     items: tuple[str, ...]
@@ -110,10 +94,9 @@ class Rankings(ArrayConversions):
         n_ranked = sizes if self.n_ranked is None else as_indices("n_ranked", self.n_ranked, 1)
         columns: dict[str, Any] = {"heads": heads, "bodies": bodies, "n_ranked": n_ranked}
         if self.raters is not None:
-            names = ["" if rater is None else str(rater) for rater in self.raters]
-            columns["raters"] = np.array(names, dtype=object)
+            columns["raters"] = as_raters(self.raters)
         if self.seconds is not None:
-            columns["seconds"] = np.array(self.seconds, dtype=float)
+            columns["seconds"] = as_times(self.seconds)
         tasks = np.full(len(heads), RANK) if self.tasks is None else np.asarray(self.tasks, str)
         columns["tasks"] = np.full(len(heads), tasks) if tasks.ndim == 0 else tasks.copy()
         if self.displayed is not None:
@@ -162,17 +145,7 @@ class Rankings(ArrayConversions):
             return NotImplemented
         known = set(map(tidy, self.items))
         items = (*self.items, *(item for item in other.items if tidy(item) not in known))
-        parts = [columns_of(self), columns_of(other.with_items(items))]
-        width = max(self.bodies.shape[1], other.bodies.shape[1])
-
-        def column(part: dict[str, Any], name: str) -> Any:
-            if name in ("bodies", "displayed"):
-                return to_width(part.get(name, np.full_like(part["bodies"], PAD)), width)
-            return part.get(name, np.full(len(part["heads"]), _COLUMNS[name]))
-
-        names = parts[0].keys() | parts[1].keys()
-        joined: dict[str, Any] = {n: np.concatenate([column(p, n) for p in parts]) for n in names}
-        return Rankings(items, **joined)
+        return Rankings(items, **joined([columns_of(self), columns_of(other.with_items(items))]))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Rankings):
@@ -183,7 +156,13 @@ class Rankings(ArrayConversions):
         )
 
     def with_items(self, items: Iterable[Any]) -> Rankings:
-        """The same answers over another item list, which must hold every item that they use."""
+        """The same answers over another item list.
+
+        Parameters
+        ----------
+        items : list of str
+            It must hold every item that the answers use, and may hold others.
+        """
         items = item_labels(items)
         if items == self.items:
             return self
@@ -200,10 +179,15 @@ class Rankings(ArrayConversions):
         return np.bincount(shown, minlength=len(self.items))
 
     def ordered_pairs(self) -> tuple[Ints, Ints, Ints, Ints]:
-        """``(answer, head, nearer item, farther item)`` for every pair that an answer orders.
+        """Every pair that an answer orders.
 
         A pick orders each picked item against each other one. An odd-one-out answer orders two
         pairs, with each of the alike items as the head.
+
+        Returns
+        -------
+        answer, head, nearer, farther : ndarray (pair,)
+            The answer's row, and three indices into ``items``.
         """
         earlier, later = np.triu_indices(self.bodies.shape[1], k=1)
         ordered = (earlier < self.n_ranked[:, None]) & (later < self.tuple_sizes[:, None] - 1)
@@ -233,7 +217,19 @@ class Rankings(ArrayConversions):
     def split(
         self, held_out: float = 0.2, *, random_seed: Seed = None
     ) -> tuple[Rankings, Rankings]:
-        """``(training, held_out)``, split by query so that a repeated query cannot leak."""
+        """Split the answers by query, so that a repeated query cannot leak.
+
+        Parameters
+        ----------
+        held_out : float
+            The share of the distinct queries to hold out. Each side gets at least one.
+        random_seed : int, optional
+
+        Returns
+        -------
+        training, held_out : Rankings
+            Both have all the items.
+        """
         ids = self.query_ids
         n_queries = ids.max(initial=-1) + 1
         if n_queries < 2:
@@ -246,12 +242,22 @@ class Rankings(ArrayConversions):
         """The answers table: ``head, rank_1, ..., unranked_1, ..., rater, seconds``.
 
         Picks go in ``selected_1, ...``, and odd-one-out answers in ``odd, alike_1, alike_2``.
-        ``displayed`` adds ``displayed_1, ...`` where the order on the screen is known.
+
+        Parameters
+        ----------
+        displayed : bool
+            Add ``displayed_1, ...`` where the order on the screen is known.
         """
         return answer_table.as_frame(self, displayed)
 
     def to_csv(self, path: PathLike) -> None:
-        """Write the answers table, which `read_rankings` reads back."""
+        """Write the answers table, which `read_rankings` reads back.
+
+        Parameters
+        ----------
+        path : path
+            A text file that is already there is replaced, once the new one is whole.
+        """
         answer_table.write(self, path)
 
     def __repr__(self) -> str:

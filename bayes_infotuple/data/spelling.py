@@ -22,7 +22,7 @@ def whole_numeral(text: str) -> str:
 
 def numeral_guards(labels: Collection[str]) -> dict[str, str]:
     """How to write the labels that would not otherwise be read back as they are."""
-    vocabulary = Vocabulary()
+    vocabulary, labels = Vocabulary(), [label for label in labels if tidy(label)]
     codes = [vocabulary.code(label, untyped=True) for label in labels]
     if vocabulary.spelt(codes) == [tidy(label) for label in labels]:
         labels = [label for label in labels if label.startswith("'")]

@@ -1,20 +1,27 @@
 """What makes arrays of item indices valid answers."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_infotuple._support.arrays import PAD, Ints
+from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple.data.labels import as_label
 
 MAX_TUPLE_SIZE = 50
 RANK, SELECT, ODD = TASKS = ("rank", "select", "odd")
 # The likelihood of an unordered pick sums over the subsets of what was picked.
 MAX_SELECTED = 15
+_BLANKS = {"i": PAD, "f": np.nan, "O": ""}
 
 
 def as_indices(name: str, values: Any, ndim: int) -> Ints:
-    array = np.array(values)
+    try:
+        array = np.array(values)
+    except ValueError as error:
+        raise ValueError(f"the rows of {name} differ in length; pad them with -1") from error
     if not len(np.atleast_1d(array)):
         return np.empty((0, 2)[:ndim], dtype=np.int64)
     if array.ndim != ndim or array.dtype.kind not in "iu":
@@ -22,10 +29,41 @@ def as_indices(name: str, values: Any, ndim: int) -> Ints:
     return array.astype(np.int64)
 
 
+def as_raters(values: Any) -> NDArray[np.object_]:
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise ValueError(f"raters must be a list with a name for each answer, not {values!r}")
+    names = [x if type(x) is str else "" if pd.isna(x) else as_label(x) for x in values]
+    return np.array(names, dtype=object)
+
+
+def as_times(values: Any) -> Floats:
+    seconds = np.array(values, dtype=float)
+    if seconds.ndim != 1:
+        raise ValueError("seconds must be a list with a time for each answer")
+    if (wrong := np.isinf(seconds) | (seconds < 0)).any():
+        raise ValueError(f"answer {wrong.argmax()}: {seconds[wrong][0]} is not a number of seconds")
+    return seconds
+
+
 def to_width(indices: Ints, width: int) -> Ints:
     fitted = np.full((len(indices), width), PAD)
     fitted[:, : indices.shape[1]] = indices[:, :width]
     return fitted
+
+
+def joined(parts: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """Tables of per-answer columns, end to end. Rows are padded, and a lacking column is blank."""
+    width = max(part["bodies"].shape[1] for part in parts)
+    examples = {name: column for part in parts for name, column in part.items()}
+
+    def column(part: dict[str, Any], name: str) -> Any:
+        like = examples[name]
+        if (values := part.get(name)) is None:
+            shape = (len(part["heads"]), width)[: like.ndim]
+            values = np.full(shape, _BLANKS[like.dtype.kind], like.dtype)
+        return to_width(values, width) if like.ndim == 2 else values
+
+    return {name: np.concatenate([column(part, name) for part in parts]) for name in examples}
 
 
 def checked_display(displayed: Ints, bodies: Ints) -> Ints:

@@ -10,7 +10,7 @@ from typing import Any
 from bayes_infotuple._support.checks import finite_number, name_some
 from bayes_infotuple.data.labels import as_label, tidy
 from bayes_infotuple.study.issuing import count_turn, find_query, shown_items
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.store import insert, note_change, scalar
 
 _MAX_RATER_LENGTH = 200
@@ -135,6 +135,6 @@ def undo_answer(db: Connection, query: Row, rater: str) -> bool:
     db.execute("UPDATE answers SET undone = ? WHERE id = ?", [now, chosen[0]["id"]])
     if len(live) == 1:
         reopen = "UPDATE queries SET state = 'pending', expires = max(expires, ?) WHERE id = ?"
-        db.execute(reopen, [now + 60 * Settings.read(db).expire_minutes, query["id"]])
+        db.execute(reopen, [now + 60 * Rules.read(db).expire_minutes, query["id"]])
     note_change(db)
     return True

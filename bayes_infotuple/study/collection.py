@@ -12,7 +12,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.study import analyses
 from bayes_infotuple.study.items import file_of, read_items
 from bayes_infotuple.study.records import Records
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules, Settings
 from bayes_infotuple.study.status import Status, status_of
 from bayes_infotuple.study.store import Store, get_meta, save_copy
 
@@ -28,10 +28,12 @@ class Collection:
 
     @property
     def path(self) -> Path:
+        """The study's file."""
         return self._store.path
 
     @property
     def items(self) -> tuple[str, ...]:
+        """The items' labels, in the order that they joined."""
         with self._store.read() as db:
             return tuple(item["label"] for item in read_items(db))
 
@@ -44,11 +46,13 @@ class Collection:
 
     @property
     def settings(self) -> Settings:
+        """The settings of `create` as read-only attributes; `configure` changes them."""
         with self._store.read() as db:
-            return Settings.read(db)
+            return Settings(**vars(Rules.read(db)))
 
     @property
     def model(self) -> EmbeddingModel:
+        """The model that the study was created with."""
         from bayes_infotuple.embedding import EmbeddingModel
 
         with self._store.read() as db:
@@ -57,25 +61,44 @@ class Collection:
     def rankings(self, *, repeats: bool = True) -> Rankings:
         """The answers to fit: initial and held-out ones too, but not excluded or undone ones.
 
-        ``repeats=False`` leaves out the second answer to each batch's repeated query.
+        Parameters
+        ----------
+        repeats : bool
+            False leaves out the second answer to each batch's repeated query.
         """
         records = Records(self._store)
         return records.with_initial(records.is_kept & (repeats | ~records.is_repeat))
 
     def split(self) -> tuple[Rankings, Rankings]:
-        """``(training, held_out)`` as the live refits use them: no repeats, no shared query."""
+        """The answers as the live refits use them.
+
+        Returns
+        -------
+        training, held_out : Rankings
+            Without repeats, and with no query on both sides.
+        """
         return Records(self._store).split()
 
     def answers(self) -> pd.DataFrame:
         """Every answer given in this study, whatever became of it.
 
-        The answers table with the displayed order, then ``status`` (kept, excluded or undone),
-        ``arm``, ``query``, ``batch``, ``repeat_of`` and the time it was ``answered``.
+        Returns
+        -------
+        DataFrame
+            The answers table with the displayed order, then ``status`` (kept, excluded or undone),
+            ``arm``, ``query``, ``batch``, ``repeat_of`` and the time it was ``answered``.
         """
         return Records(self._store).answer_table()
 
     def batches(self) -> pd.DataFrame:
-        """A row for each batch and rater, with the repeat's ``agreement`` and the ``code``."""
+        """How each rater did in each batch that they answered.
+
+        Returns
+        -------
+        DataFrame
+            ``batch``, ``rater``, ``answers``, ``complete``, the repeat's ``agreement``,
+            ``excluded``, and the completion ``code``.
+        """
         return Records(self._store).batch_table()
 
     def status(self) -> Status:
@@ -85,14 +108,26 @@ class Collection:
     def order_effects(self) -> pd.DataFrame:
         """How often the item at each position on the screen was ranked first.
 
-        ``p_value`` is that of a chi-squared test against chance, for each tuple size. It covers
-        this study's kept answers without repeats, and treats them as independent.
+        It covers this study's kept answers without repeats, and treats them as independent.
+
+        Returns
+        -------
+        DataFrame (tuple_size, position)
+            ``answers``, the share ``ranked_first`` with its ``se``, ``chance``, and the
+            ``p_value`` of a chi-squared test against chance for that tuple size.
         """
         records = Records(self._store)
         return analyses.order_effects(records.collected[records.is_kept & ~records.is_repeat])
 
     def response_times(self) -> pd.DataFrame:
-        """Seconds an answer, by tuple size, as in the paper's figure 3. Repeats are left out."""
+        """Seconds an answer, by tuple size, as in the paper's figure 3. Repeats are left out.
+
+        Returns
+        -------
+        DataFrame (tuple_size)
+            ``answers``, ``median``, ``lower_quartile``, ``upper_quartile``, ``mean`` and
+            ``median_per_choice``.
+        """
         return analyses.response_times(self.rankings(repeats=False))
 
     def plot(self) -> Any:
@@ -103,6 +138,12 @@ class Collection:
         return draw_study(self.status(), self.order_effects(), timed)
 
     def backup(self, path: PathLike) -> None:
-        """Copy the study to a new file. Unlike a plain copy, this is safe while raters answer."""
+        """Copy the study to a new file. Unlike a plain copy, this is safe while raters answer.
+
+        Parameters
+        ----------
+        path : path
+            It must not exist yet. The stimuli are not copied.
+        """
         with self._store.snapshot() as db:
             save_copy(db, path)

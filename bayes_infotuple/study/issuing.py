@@ -11,7 +11,7 @@ from sqlite3 import Connection, Row
 
 from bayes_infotuple.study.items import items_at
 from bayes_infotuple.study.repeats import reshuffled
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.store import insert, scalar
 
 ACTIVE, RANDOM, BURN_IN, HELD_OUT, REPEAT = "active", "random", "burn-in", "held-out", "repeat"
@@ -37,6 +37,15 @@ class Query:
         How many of the body's items the answer must list.
     arm : {"burn-in", "active", "random", "held-out", "repeat"}
         How it was chosen. Don't show this to the rater.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from bayes_infotuple import Study
+    >>> with TemporaryDirectory() as folder:
+    ...     query = Study.create(f"{folder}/study.db", list("abcdef"), n_ranked=2).ask()
+    >>> query.id, len(query.body), query.n_ranked
+    (1, 4, 2)
     """
 
     id: int
@@ -45,10 +54,10 @@ class Query:
     n_ranked: int
     arm: str
 
-    @classmethod
-    def from_row(cls, db: Connection, row: Row) -> "Query":
-        head, *body = (item["label"] for item in shown_items(db, row))
-        return cls(row["id"], head, body, row["n_ranked"], row["arm"])
+
+def as_query(db: Connection, row: Row) -> Query:
+    head, *body = (item["label"] for item in shown_items(db, row))
+    return Query(row["id"], head, body, row["n_ranked"], row["arm"])
 
 
 def shown_items(db: Connection, query: Row) -> list[Row]:
@@ -92,7 +101,7 @@ class Issuer:
     """Issues queries within one transaction."""
 
     def __init__(self, db: Connection) -> None:
-        self.db, self.settings = db, Settings.read(db)
+        self.db, self.settings = db, Rules.read(db)
         self.n_items = scalar(db, "SELECT max(id) + 1 FROM items")
         expire(db)
 
@@ -117,7 +126,7 @@ class Issuer:
             rng.shuffle(body)
         else:
             head, arm, n_ranked = original["head"], REPEAT, original["n_ranked"]
-            body = reshuffled(json.loads(original["body"]), rng)
+            body = reshuffled(json.loads(original["body"]), n_ranked, rng)
         now = time.time()
         insert(
             self.db,

@@ -10,7 +10,7 @@ from sqlite3 import Connection, Row
 
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.data.labels import item_labels, tidy
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.stimuli import Stimulus
 from bayes_infotuple.study.store import insert, note_change, scalar
 
@@ -31,7 +31,7 @@ def add_items(db: Connection, stimuli: Sequence[Stimulus], study_path: Path) -> 
     new = [item for item in stimuli if tidy(item.label) not in known]
     item_labels([*known, *(tidy(item.label) for item in new)])
     # Late items are asked about first, for their burn-in, and then take turns with the rest.
-    burn_in = Settings.read(db).burn_in_turns
+    burn_in = Rules.read(db).burn_in_turns
     level = max(burn_in, scalar(db, "SELECT min(turns) FROM heads") or 0)
     for number, item in enumerate(new, start=len(known)):
         columns = item._asdict() | _places(item.folder, study_path)

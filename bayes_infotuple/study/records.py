@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from operator import attrgetter
 from sqlite3 import Connection
 from typing import Any
 
@@ -15,8 +16,8 @@ from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.study.issuing import HELD_OUT, REPEAT, key_of
 from bayes_infotuple.study.items import read_items
-from bayes_infotuple.study.repeats import agreement
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.repeats import Comparison, compare
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.stimuli import Stimulus
 from bayes_infotuple.study.store import Store, get_meta
 
@@ -49,7 +50,7 @@ class Records:
 
     def __init__(self, store: Store) -> None:
         with store.snapshot() as db:
-            self.settings, self.revision = Settings.read(db), get_meta(db, "revision")
+            self.settings, self.revision = Rules.read(db), get_meta(db, "revision")
             self.failure = get_meta(db, "failure")
             self.items = tuple(row["label"] for row in read_items(db))
             self._initial = dict(db.execute("SELECT name, value FROM initial").fetchall())
@@ -60,7 +61,7 @@ class Records:
             self.heads = _frame(db, "SELECT turns, burn_in FROM heads ORDER BY item")
             self.queued = _frame(db, "SELECT head FROM queue")["head"]
             self.answers = _frame(db, _ANSWERS)
-        self._agreements = self._repeat_agreements()
+        self.repeats = self._compared_repeats()
         sittings = zip(self.answers["batch"], self.answers["rater"], strict=True)
         excluded = np.array([self._is_excluded(*sitting) for sitting in sittings], dtype=bool)
         undone = self.answers["undone"].notna().to_numpy()
@@ -129,7 +130,7 @@ class Records:
                 rater,
                 count,
                 count >= self._batches[batch]["size"],
-                self._agreements.get((batch, rater), np.nan),
+                found.agreement if (found := self.repeats.get((batch, rater))) else np.nan,
                 self._is_excluded(batch, rater),
                 self._batches[batch]["code"],
             )
@@ -138,24 +139,25 @@ class Records:
         columns = ["batch", "rater", "answers", "complete", "agreement", "excluded", "code"]
         return pd.DataFrame(rows, columns=columns)
 
-    def _repeat_agreements(self) -> dict[tuple[int, str], float]:
+    def _compared_repeats(self) -> dict[tuple[int, str], Comparison]:
         """For each batch and rater. A repeat checks only the rater who gave both answers."""
         live = self.answers[self.answers["undone"].isna()]
         given = dict(
             zip(zip(live["query"], live["rater"], strict=True), live["ranking"], strict=True)
         )
-        found: dict[tuple[int, str], float] = {}
+        found: dict[tuple[int, str], Comparison] = {}
         for repeat in live[live["arm"] == REPEAT].itertuples():
             if first := given.get((int(repeat.repeat_of), repeat.rater)):
-                value = agreement(*map(json.loads, (repeat.body, first, repeat.ranking)))
+                value = compare(*map(json.loads, (repeat.body, first, repeat.ranking)))
                 sitting = repeat.batch, repeat.rater
-                found[sitting] = min(value, found.get(sitting, 1.0))
+                found[sitting] = min(value, found.get(sitting, value), key=attrgetter("agreement"))
         return found
 
     def _is_excluded(self, batch: int, rater: str) -> bool:
         if rater in self._verdicts:
             return bool(self._verdicts[rater])
-        return self._agreements.get((batch, rater), 1.0) < self.settings.min_agreement - 1e-9
+        repeat = self.repeats.get((batch, rater))
+        return repeat is not None and repeat.fails(self.settings.min_agreement)
 
 
 def _frame(db: Connection, sql: str) -> pd.DataFrame:

@@ -17,7 +17,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.selection.candidates import DEFAULT_CANDIDATES
 from bayes_infotuple.study.issuing import key_of
 from bayes_infotuple.study.records import Records
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.store import Store, get_meta, insert, set_meta
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _same(old: Rankings, new: Rankings) -> bool:
 
 def _choose(
     fit: Posterior,
-    settings: Settings,
+    settings: Rules,
     n_queries: int,
     n_candidates: int,
     rng: np.random.Generator,

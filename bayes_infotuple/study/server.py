@@ -27,6 +27,7 @@ from bayes_infotuple.study.group_commit import GroupCommit
 from bayes_infotuple.study.guards import Guard, RateLimit, read_message, refusal
 from bayes_infotuple.study.items import check_files, file_of, read_items
 from bayes_infotuple.study.session import STATIC, Session
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.store import Store
 
 MIN_TOKEN_LENGTH = 16
@@ -87,7 +88,8 @@ class Site:
         )
 
     def _page(self, request: Request) -> Response:
-        settings = self._study.settings
+        with self._store.read() as db:
+            settings = Rules.read(db)
         sizes = settings.tuple_sizes
         page = _templates.get_template("page.html.jinja").render(
             study_id=self._store.id,

@@ -5,7 +5,6 @@ import signal
 import socket
 import threading
 from contextlib import ExitStack, suppress
-from typing import Any
 from urllib.parse import quote
 
 import uvicorn
@@ -17,8 +16,7 @@ from bayes_infotuple.study.store import Store
 from bayes_infotuple.study.worker import Worker
 
 
-def serve(study: Collection, host: str, port: int, *, refit: bool = True, **options: Any) -> None:
-    site = Site(study, **options)
+def serve(study: Collection, site: Site, host: str, port: int, refit: bool) -> None:
     server = uvicorn.Server(
         uvicorn.Config(
             site.app,
@@ -36,8 +34,10 @@ def serve(study: Collection, host: str, port: int, *, refit: bool = True, **opti
         if refit:
             stack.enter_context(Worker(Store(study.path)))
         if threading.current_thread() is threading.main_thread():
-            before = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, before)
+            # A script's background job starts with SIGINT ignored.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                before = signal.signal(number, signal.default_int_handler)
+                stack.callback(signal.signal, number, before)
         # In a thread of its own, since a notebook's thread already runs an event loop. Joining
         # a thread is not safe from interrupts on every Python, so an event marks its end.
         ended = threading.Event()
@@ -78,5 +78,5 @@ def _welcome(study: Collection, listener: socket.socket, token: str) -> str:
         f"Status:  {root}status?token={quote(token, safe='')}",
     ]
     if not ipaddress.ip_address(host).is_loopback:
-        lines.append("Other machines can reach this over plain HTTP; docs/study.md shows HTTPS.")
+        lines.append("Other machines can reach this over plain HTTP; the manual shows HTTPS.")
     return "\n".join(lines)

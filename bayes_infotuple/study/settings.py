@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields
 from sqlite3 import Connection
 from typing import Any, Self
 
 from bayes_infotuple._support import checks
 from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE
 from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.study.repeats import AUTO
 from bayes_infotuple.study.store import get_meta, set_meta
 
 _MAX_BATCH_SIZE = 1000
@@ -17,14 +18,20 @@ _MAX_TEXT = 20_000
 
 @dataclass(frozen=True)
 class Settings:
-    """`Study.create` documents them."""
+    """A study's settings, which `Study.create` documents and `Study.configure` changes.
+
+    Examples
+    --------
+    >>> Settings().batch_size
+    25
+    """
 
     tuple_size: Any = 5
     n_ranked: int | None = None
     burn_in: int = 5
     held_out: float = 0.15
     batch_size: int = 25
-    min_agreement: float = 1.0
+    min_agreement: float | str = AUTO
     expire_minutes: float = 30.0
     method: str = "mcmc"
     title: str = "Similarity study"
@@ -32,7 +39,16 @@ class Settings:
     question: str = "Which are most similar to this one?"
     random_seed: int = 0
 
-    def __post_init__(self) -> None:
+
+class Rules(Settings):
+    """Settings that have been checked, and what follows from them."""
+
+    def __init__(self, **settings: Any) -> None:
+        known = [setting.name for setting in fields(self)]
+        for name in settings:
+            if name not in known:
+                raise TypeError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
+        super().__init__(**settings)
         given = self.tuple_size
         many = isinstance(given, Iterable) and not isinstance(given, str)
         sizes = {
@@ -46,10 +62,13 @@ class Settings:
             "burn_in": checks.whole_number("burn_in", self.burn_in, 0, 10_000),
             "held_out": checks.share("held_out", self.held_out, zero=True),
             "batch_size": checks.whole_number("batch_size", self.batch_size, 3, _MAX_BATCH_SIZE),
-            "min_agreement": checks.share("min_agreement", self.min_agreement, zero=True, one=True),
             "expire_minutes": checks.positive_number("expire_minutes", self.expire_minutes),
             "method": checks.one_of("method", self.method, ("mcmc", "gaussian", "advi")),
         }
+        if isinstance(least := self.min_agreement, str) and least != AUTO:
+            raise ValueError(f"min_agreement must be {AUTO!r} or from 0 to 1, not {least!r}")
+        if least != AUTO:
+            checked["min_agreement"] = checks.share("min_agreement", least, zero=True, one=True)
         if self.n_ranked is not None:
             checked["n_ranked"] = checks.whole_number("n_ranked", self.n_ranked, 1, max(sizes) - 1)
         for name in ("title", "instructions", "question"):
@@ -70,13 +89,6 @@ class Settings:
         """Queries per head that are worth ``burn_in`` triplets: each choice counts as one."""
         choices = [min(self.ranks_asked(size), size - 2) for size in self.tuple_sizes]
         return math.ceil(self.burn_in * len(choices) / sum(choices))
-
-    def changed(self, **changes: Any) -> Self:
-        known = [setting.name for setting in fields(self)]
-        for name in changes:
-            if name not in known:
-                raise TypeError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
-        return replace(self, **changes)
 
     def check_against(self, model: ModelSpec, items: tuple[str, ...]) -> None:
         """Refuse now what would make every refit fail."""

@@ -15,10 +15,10 @@ from bayes_infotuple.study import analyses
 from bayes_infotuple.study.issuing import ACTIVE, ARMS, BURN_IN, RANDOM
 from bayes_infotuple.study.records import EXCLUDED, KEPT, UNDONE, Records
 from bayes_infotuple.study.refitting import is_refitting
+from bayes_infotuple.study.repeats import AUTO
 from bayes_infotuple.study.store import Store
 
 _HOW_TO_REFILL = "`study serve` and the widget refill it; in a script, call study.refit()."
-_LAXER_AGREEMENT = 0.6
 _CURVE_ROWS_SHOWN = 8
 
 
@@ -50,6 +50,15 @@ class Status:
         The evidence for that.
     coverage : DataFrame
         For each item, the kept answers that show it ``as_head`` and ``in_body``.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from bayes_infotuple import Study
+    >>> with TemporaryDirectory() as folder:
+    ...     status = Study.create(f"{folder}/study.db", list("abcdef")).status()
+    >>> status.selection, status.answers["kept"]
+    ('burn-in', 0)
     """
 
     answers: dict[str, int]
@@ -122,7 +131,7 @@ def status_of(store: Store) -> Status:
         batches={"started": len(batches)}
         | {name: int(batches[name].sum()) for name in ("complete", "excluded")},
         selection=selection,
-        notes=[reason, *_warnings(records, batches)],
+        notes=[reason, *_warnings(records)],
         learning_curve=analyses.learning_curve(records.fits, held_out),
         still_improving=improving,
         outlook=outlook,
@@ -145,19 +154,16 @@ def _selection(records: Records, is_busy: bool) -> tuple[str, str]:
     return RANDOM, f"Random queries, because the queue is empty. {remedy}"
 
 
-def _warnings(records: Records, batches: pd.DataFrame) -> list[str]:
+def _warnings(records: Records) -> list[str]:
     notes = []
     if records.failure:
         notes.append(f"The last refit failed: {records.failure['cause']}")
-    agreements, required = batches["agreement"].dropna(), records.settings.min_agreement
-    failed = int((agreements < required - 1e-9).sum())
-    if (
-        failed > len(agreements) / 4
-        and (saved := failed - (agreements < _LAXER_AGREEMENT).sum()) > 0
-    ):
+    repeats, required = records.repeats.values(), records.settings.min_agreement
+    failed = [repeat for repeat in repeats if repeat.fails(required)]
+    if len(failed) > len(repeats) / 4 and (saved := sum(not x.fails(AUTO) for x in failed)):
         notes.append(
-            f"{failed:,} of {len(agreements):,} checked batches failed their repeat. Careful "
-            f"raters often reorder near ties: min_agreement={_LAXER_AGREEMENT}, in place of "
+            f"{len(failed):,} of {len(repeats):,} checked batches failed their repeat. Careful "
+            f"raters often reorder near ties: min_agreement={AUTO!r}, in place of "
             f"{required:g}, would bring back {saved:,} of them. It can be changed at any time."
         )
     return notes

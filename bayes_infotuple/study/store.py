@@ -123,7 +123,7 @@ class Store:
             if not self.path.exists():
                 raise FileNotFoundError(f"{self.path} has been moved or deleted") from error
             if isinstance(error, sqlite3.OperationalError):
-                raise OSError(f"cannot use {self.path}: {error}") from error
+                raise OSError(f"cannot use {self.path}: {_in_words(error)}") from error
             raise
 
     def _check_format(self, db: Connection) -> None:
@@ -180,8 +180,13 @@ def new_store(path: PathLike) -> Iterator[Connection]:
 
 
 def save_copy(db: Connection, path: PathLike) -> None:
-    with new_file(path) as temporary, closing(_connect(temporary.as_uri())) as copy:
-        db.backup(copy)
+    try:
+        with new_file(path) as temporary, closing(_connect(temporary.as_uri())) as copy:
+            # The file is renamed only once it is whole, so a journal could only be left behind.
+            copy.execute("PRAGMA journal_mode = OFF")
+            db.backup(copy)
+    except sqlite3.OperationalError as error:
+        raise OSError(f"cannot write {path}: {_in_words(error)}") from error
 
 
 def scalar(db: Connection, sql: str, *values: Any) -> Any:
@@ -208,6 +213,12 @@ def set_meta(db: Connection, **values: Any) -> None:
 def note_change(db: Connection) -> None:
     """Tell the worker that its last fit is out of date."""
     set_meta(db, revision=get_meta(db, "revision") + 1)
+
+
+def _in_words(error: sqlite3.OperationalError) -> str:
+    # A quota or a limit on file size is a mere "disk I/O error" to SQLite.
+    is_write = getattr(error, "sqlite_errorname", "") == "SQLITE_IOERR_WRITE"
+    return f"{error}{'; the disk may be full' * is_write}"
 
 
 def _connect(uri: str) -> Connection:

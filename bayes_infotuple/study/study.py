@@ -2,46 +2,39 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
-
-import pandas as pd
+from typing import Any, Self
 
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike
-from bayes_infotuple._support.progress import announce
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.study import answering, batch_files, refitting, session
-from bayes_infotuple.study.collection import Collection
-from bayes_infotuple.study.issuing import Issuer, Query
+from bayes_infotuple.study import answering, session
+from bayes_infotuple.study.fieldwork import Fieldwork
+from bayes_infotuple.study.issuing import Issuer, Query, as_query
 from bayes_infotuple.study.items import add_items
 from bayes_infotuple.study.records import write_initial
-from bayes_infotuple.study.settings import Settings
+from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.stimuli import find_stimuli
 from bayes_infotuple.study.store import check_new, new_store, note_change, scalar, set_meta
 
-if TYPE_CHECKING:
-    from bayes_infotuple.posterior.posterior import Posterior
 
-_MAX_QUERIES = 100_000
-
-
-class Study(Collection):
+class Study(Fieldwork):
     """Queries for people and their answers, in one SQLite file that processes can share.
 
-    Get one from `create` or `open`. There is nothing to save or close. See docs/study.md.
+    Get one from `create` or `open`. There is nothing to save or close.
 
     Examples
     --------
-    >>> path = getfixture("tmp_path") / "study.db"
+    >>> from tempfile import TemporaryDirectory
+    >>> folder = TemporaryDirectory()
+    >>> path = f"{folder.name}/study.db"
     >>> study = Study.create(path, ["dog", "cat", "whale", "trout"], tuple_size=3)
     >>> query = study.ask(rater="r1")
     >>> study.tell(query.id, sorted(query.body))
-    >>> Study.open(path).rankings()
-    Rankings(1 answers, 4 items, tuple size 3, 1 raters)
+    >>> len(Study.open(path).rankings())
+    1
+    >>> folder.cleanup()
     """
 
     @classmethod
@@ -79,12 +72,14 @@ class Study(Collection):
             Random triplets per head before active selection: 5, or 0 given ``initial``. They
             are asked as whole tuples, where a ranked k-tuple counts as k - 2.
         random_seed : int, optional
+        progressbar : bool
         **settings
             ``n_ranked=None``: ask for only the nearest few.
             ``held_out=0.15``: the share of queries that are random and not fitted meanwhile.
             ``batch_size=25``, one repeat included.
-            ``min_agreement=1``: exclude a batch whose repeat orders a smaller share of the pairs
-            as before. 1 is the paper's rule, and 0 excludes none.
+            ``min_agreement="auto"``: exclude a batch whose repeat reverses at least two more
+            pairs than it keeps. A number is the share of pairs that it must keep: 1 is the
+            paper's rule, and 0 excludes none.
             ``expire_minutes=30``: when an unanswered query counts as abandoned.
             ``method="mcmc"``: of the live refits.
             ``title``, ``instructions`` and ``question``: plain text for the rater.
@@ -93,12 +88,14 @@ class Study(Collection):
         if not isinstance(model := ModelSpec() if model is None else model, ModelSpec):
             raise TypeError(f"model must be an EmbeddingModel, not {type(model).__name__}")
         model = model if dim is None else model.replace(dim=dim)
+        if items is None and initial is None:
+            raise ValueError("a study needs items, initial answers or both")
         if initial is not None:
             require_rankings("initial", initial)
             items = initial.items if items is None else items
         if burn_in is None:
             burn_in = 5 if initial is None else 0
-        chosen = Settings(tuple_size, burn_in=burn_in, random_seed=seed).changed(**settings)
+        chosen = Rules(tuple_size=tuple_size, burn_in=burn_in, random_seed=seed, **settings)
         stimuli = find_stimuli(items, progressbar)
         chosen.check_against(model, tuple(item.label for item in stimuli))
         with new_store(path) as db:
@@ -111,20 +108,39 @@ class Study(Collection):
 
     @classmethod
     def open(cls, path: PathLike) -> Self:
-        """Open a study. This starts no process."""
+        """Open a study. This starts no process.
+
+        Parameters
+        ----------
+        path : path
+
+        Raises
+        ------
+        ValueError
+            If the file is not a study, is truncated, or has a newer format.
+        """
         return cls(path)
 
     def ask(self, rater: str | None = None, *, in_batch: bool = False) -> Query:
         """Issue a new query, at once: from the queue, or at random if that is empty.
 
-        ``in_batch`` follows the crowd protocol, as the web page does: the rater's queries form
-        batches, each with a repeat that can exclude it.
+        Parameters
+        ----------
+        rater : str, optional
+        in_batch : bool
+            Follow the crowd protocol, as the web page does: the rater's queries form batches,
+            each with a repeat that can exclude it.
+
+        Returns
+        -------
+        Query
+            With ``id``, ``head``, ``body`` in the order to display, and ``n_ranked``.
         """
         name = answering.rater_name(rater)
         with self._store.write() as db:
             issuer = Issuer(db)
             batch = session.batch_with_room(issuer, name) if in_batch else None
-            return Query.from_row(db, issuer.issue(name, batch))
+            return as_query(db, issuer.issue(name, batch))
 
     def tell(
         self,
@@ -158,127 +174,82 @@ class Study(Collection):
             answering.record_answer(db, query, answering.places_of(db, query, ranking), name, taken)
 
     def skip(self, query_id: int) -> None:
-        """Note that the rater passed on a query."""
+        """Note that the rater passed on a query.
+
+        Parameters
+        ----------
+        query_id : int
+        """
         with self._store.write() as db:
             answering.skip_query(db, answering.issued_query(db, query_id))
 
     def undo(self, query_id: int, *, rater: str | None = None) -> Query:
-        """Withdraw an answer, and return its query to be answered again. The file keeps both."""
+        """Withdraw an answer, and return its query to be answered again. The file keeps both.
+
+        Parameters
+        ----------
+        query_id : int
+        rater : str, optional
+            Needed only where several have answered an exported query.
+        """
         name = answering.rater_name(rater)
         with self._store.write() as db:
             query = answering.issued_query(db, query_id, name)
             answering.undo_answer(db, query, name)
-            return Query.from_row(db, query)
+            return as_query(db, query)
 
     def exclude(self, rater: str, excluded: bool | None = True) -> None:
-        """Overrule the repeats for one rater: True drops their answers, and False keeps them.
+        """Overrule the repeats for one rater. Initial answers are never excluded.
 
-        None leaves it to the repeats again.
+        Parameters
+        ----------
+        rater : str
+        excluded : bool or None
+            True drops the rater's answers, False keeps them, and None leaves it to the repeats.
         """
+        excluded = None if excluded is None else checks.flag("excluded", excluded)
         name = answering.rater_name(rater)
         with self._store.write() as db:
             if not scalar(db, "SELECT 1 FROM answers WHERE rater = ?", name):
                 raise ValueError(f"{rater!r} has given no answer in this study")
             db.execute("DELETE FROM verdicts WHERE rater = ?", [name])
             if excluded is not None:
-                db.execute("INSERT INTO verdicts VALUES (?, ?)", [name, bool(excluded)])
+                db.execute("INSERT INTO verdicts VALUES (?, ?)", [name, excluded])
             note_change(db)
 
     def add_items(
         self, items: Iterable[Any] | PathLike, *, progressbar: bool = True
     ) -> tuple[str, ...]:
-        """Add items, given as for `create`, and return the labels of those that are new."""
+        """Add items, and return the labels of those that are new.
+
+        Parameters
+        ----------
+        items : list of str, list of Path, or path
+            As for `create`.
+        progressbar : bool
+        """
         stimuli = find_stimuli(items, progressbar)
         labels = dict.fromkeys([*self.items, *(item.label for item in stimuli)])
-        self.settings.check_against(self.model, tuple(labels))
+        Rules(**vars(self.settings)).check_against(self.model, tuple(labels))
         with self._store.write() as db:
             return add_items(db, stimuli, self.path)
 
     def configure(self, **settings: Any) -> None:
-        """Change settings of `create`. ``min_agreement`` also applies to past batches."""
+        """Change settings, even while raters answer.
+
+        Parameters
+        ----------
+        **settings
+            ``tuple_size``, or settings of `create`. ``min_agreement`` applies to past batches too.
+        """
         if fixed := settings.keys() & {"burn_in", "random_seed"}:
             raise ValueError(f"{fixed.pop()} is fixed when a study is created")
-        self.settings.changed(**settings).check_against(self.model, self.items)
+        Rules(**vars(self.settings) | settings).check_against(self.model, self.items)
         with self._store.write() as db:
-            Settings.read(db).changed(**settings).write(db)
+            Rules(**vars(Rules.read(db)) | settings).write(db)
             if settings.keys() & {"tuple_size", "n_ranked"}:
                 db.execute("DELETE FROM queue")
             note_change(db)
-
-    def refit(self, n_queries: int = refitting.MIN_QUEUE, *, progressbar: bool = True) -> Posterior:
-        """Refit here and now, and fill the queue with at least ``n_queries``, if so many exist.
-
-        This is for scripts; the server and the widget refit in the background. The posterior
-        that it returns is short and lacks the held-out answers: fit `rankings` for results.
-        """
-        if (fit := self._refill(n_queries, progressbar)) is None:
-            raise ValueError("there is no answer to fit yet, held-out ones aside")
-        return fit
-
-    def export_batches(
-        self,
-        path: PathLike,
-        n_batches: int = 1,
-        *,
-        wide: bool = False,
-        refit: bool = True,
-        expire_days: float = 7,
-        progressbar: bool = True,
-    ) -> pd.DataFrame:
-        """Issue batches, write them to a new CSV file, and return its table.
-
-        It has a row per query, or with ``wide`` a row per batch, which MTurk makes one task of.
-        With ``refit``, any answers so far are fitted first, so that queries are chosen actively.
-        """
-        path, size = check_new(path), self.settings.batch_size
-        count = checks.whole_number("n_batches", n_batches, 1, _MAX_QUERIES // size)
-        days = checks.positive_number("expire_days", expire_days)
-        try:
-            if refit:
-                self._refill(count * size, progressbar)
-        except Exception as error:
-            warnings.warn(f"the refit failed, so queries may be random: {error}", stacklevel=2)
-        return batch_files.export_batches(self._store, path, count, wide, days, progressbar)
-
-    def import_answers(
-        self, path: PathLike, *, progressbar: bool = True
-    ) -> batch_files.ImportResult:
-        """Take the answers to exported batches: late, in any order, and as often as you like.
-
-        Bad rows are named in a warning and in the result, and the others are taken.
-        """
-        return batch_files.import_answers(self._store, path, progressbar)
-
-    def widget(
-        self, rater: str = "notebook", *, batches: int | None = None, refit: bool = True
-    ) -> Any:
-        """A notebook widget to answer in. It refits in the background until its ``close()``.
-
-        It asks without end, or with ``batches`` that many batches under the crowd protocol.
-        """
-        with session.needs_extra():
-            from bayes_infotuple.study.widget import RankingWidget
-        return RankingWidget(self._store, rater, batches, refit)
-
-    def serve(self, host: str = "127.0.0.1", port: int = 8000, **options: Any) -> None:
-        """Serve the raters' page, and refit in the background, until Ctrl-C.
-
-        The options are those of ``bayes-infotuple study serve``: ``batches=1``,
-        ``completion_code``, ``completion_url``, ``token``, ``rate_limit=10`` and ``refit=True``.
-        """
-        with session.needs_extra():
-            from bayes_infotuple.study.serving import serve
-        serve(self, host, port, **options)
-
-    @cached_property
-    def _refiller(self) -> refitting.Refiller:
-        return refitting.Refiller(self._store)
-
-    def _refill(self, n_queries: int, progressbar: bool) -> Posterior | None:
-        checks.whole_number("n_queries", n_queries, 1, _MAX_QUERIES)
-        notice = announce("Refitting; the first time, this compiles the model", progressbar)
-        with notice, refitting.refit_lock(self._store):
-            return self._refiller.refill(n_queries, progressbar=progressbar)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path,)

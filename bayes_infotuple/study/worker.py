@@ -7,6 +7,7 @@ threaded owner nor imports the owner's script again.
 import atexit
 import os
 import select
+import signal
 import subprocess
 import sys
 import threading
@@ -96,6 +97,9 @@ def _exit_with_owner(store: Store, owner: int) -> None:
         os.read(0, 1)
     # Not in the middle of a commit, which would leave a journal beside the file.
     store.writing.acquire(timeout=2)
+    if os.name == "posix" and os.getpgrp() == os.getpid():
+        # A compiler that it started must not outlive it.
+        os.killpg(0, signal.SIGKILL)
     os._exit(0)
 
 

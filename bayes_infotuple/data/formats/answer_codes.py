@@ -10,8 +10,9 @@ from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.data.formats.cells import Cells
 from bayes_infotuple.data.formats.headers import column_key
 from bayes_infotuple.data.formats.layouts import Layout
-from bayes_infotuple.data.formats.tables import MISSING, cell_text
+from bayes_infotuple.data.formats.tables import cell_text
 from bayes_infotuple.data.formats.trials import Verdicts, not_offered
+from bayes_infotuple.data.numerals import MISSING
 from bayes_infotuple.data.spelling import whole_numeral
 
 _IN_WORDS = {

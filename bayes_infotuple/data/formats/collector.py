@@ -25,7 +25,7 @@ from bayes_infotuple.data.labels import natural_order
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.data.reading_record import Reading, first_few
 from bayes_infotuple.data.spelling import Vocabulary
-from bayes_infotuple.data.validity import to_width
+from bayes_infotuple.data.validity import joined
 
 # Fewer identical answers than this in two files may be chance.
 _SHORTEST_COPY = 10
@@ -66,6 +66,13 @@ class Collector:
             return
         table, other_rows = trial_rows(source, header, layout, self.options)
         self.other_rows += other_rows
+        if table.is_cut_off:
+            source.doubts.append(f"{source.name} stops in the middle of a row; it may be truncated")
+        if header.has("status", "arm", "repeatof") and not self.options.where:
+            source.doubts.append(
+                f"{source.name} is a study's full record, so its undone and excluded answers are "
+                "read too; to leave them out, pass where={'status': 'kept'} (--where status=kept)"
+            )
         self.parts.append(self._read(table, layout))
         source.rows, source.text = iter(()), None  # Free the file's content.
 
@@ -133,16 +140,7 @@ class Collector:
                 names = [part.source.name for part in self.parts]
             for part, name in zip(self.parts, names, strict=True):
                 part.columns["raters"] = np.full(len(part.passed), self.raters.code(name))
-        width = max(part.columns["bodies"].shape[1] for part in self.parts)
-
-        def column(part: _Part, name: str) -> Any:
-            blank = np.full(len(part.passed), np.nan if name == "seconds" else PAD)
-            if name in ("bodies", "displayed"):
-                return to_width(part.columns.get(name, blank[:, None]), width)
-            return part.columns.get(name, blank)
-
-        present = {name for part in self.parts for name in part.columns}
-        columns = {name: np.concatenate([column(p, name) for p in self.parts]) for name in present}
+        columns = joined([part.columns for part in self.parts])
         if "raters" in columns:
             raters = self.raters.spelt(range(len(self.raters.labels)))
             columns["raters"] = np.array([*raters, ""], object)[columns["raters"]]

@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pandas as pd
 
-from bayes_infotuple.data.csv_files import MAX_COLUMNS, decode, find_table, read_bytes, text_rows
+from bayes_infotuple.data.csv_files import MAX_COLUMNS, decode, find_table, read_bytes
 from bayes_infotuple.data.formats import workbooks
 from bayes_infotuple.data.formats.arrays import array_source
 from bayes_infotuple.data.formats.json_files import json_source, looks_like_json
@@ -167,7 +167,8 @@ def _likeliest_header(text: str) -> list[str]:
 def _headless(text: str, name: str, options: Options) -> Source:
     if not any(mark in text for mark in ",;\t|"):
         text = re.sub(r"(?<=\S) +(?=\S)", ",", text)
-    rows = {line: cells for line, cells in text_rows(text, name, any) if "".join(cells).strip()}
+    table = find_table(text, name, any)
+    rows = {line: row for line, row in (table.rows() if table else ()) if "".join(row).strip()}
     if rows and min(rows) > 1 and "".join(text.splitlines()[: min(rows) - 1]).strip():
         raise ValueError(f"{name}, line 1: it has a single cell, but format= expects only answers")
     first, second = ([*islice(rows.values(), 2), [], []])[:2]

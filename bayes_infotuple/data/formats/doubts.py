@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayes_infotuple._support.checks import name_some
-from bayes_infotuple.data.formats.tables import MISSING
 from bayes_infotuple.data.formats.trials import TIES
+from bayes_infotuple.data.numerals import MISSING
 from bayes_infotuple.data.rankings import Rankings
 
 _FEW = 10

@@ -52,7 +52,7 @@ _STEMS = {
 }
 _ANSWERS = {"winner", "answer", "ranked", "selected", "odd", "rank"}
 _OFFERS = {"choices", "left", "middle", "right"}
-_TIMES = {"seconds", "milliseconds", "time"}
+TIMES = ("seconds", "milliseconds", "time")
 _NUMBERED_PART = re.compile(r"(rank|selected|unranked|alike|displayed)_\d+")
 
 
@@ -61,6 +61,11 @@ def column_key(cell: str) -> str:
     """``Rank 01``, ``rank.1`` and ``RANK_1`` are all ``rank1``."""
     key = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold())
     return re.sub(r"(?<=\D)0+(?=\d+$)", "", key)
+
+
+def usual_keys(part: str) -> list[str]:
+    """The keys of the part's usual names, the surest first."""
+    return " ".join(_NAMES[part]).split()
 
 
 class Unrecognised(ValueError):
@@ -84,7 +89,7 @@ class Header:
                 self.keys[indices[0]] = column_key(part)
             else:
                 self.mapped[part] = indices
-        self.maps_items = bool(mapping.keys() - _TIMES - {"rater"})
+        self.maps_items = bool(mapping.keys() - {*TIMES, "rater"})
 
     def place(self, name: Any) -> int:
         """The column that the caller means by ``name``."""
@@ -107,6 +112,11 @@ class Header:
 
     def has(self, *keys: str) -> bool:
         return set(keys) <= set(self.keys)
+
+    @property
+    def is_jspsych(self) -> bool:
+        """Whether it has the columns that jsPsych writes for every trial."""
+        return self.has("trialtype", "trialindex", "timeelapsed")
 
     def find(self, part: str) -> list[int]:
         """The columns with one of the part's plain names."""
@@ -134,7 +144,7 @@ class Header:
             return not is_side and bool(mapped & (_OFFERS | {"loser", "unranked"}))
         if part == "loser":
             return bool(mapped & (_OFFERS | {"answer"}))
-        return any(part in group and mapped & group for group in (_ANSWERS, _TIMES))
+        return any(part in group and mapped & group for group in (_ANSWERS, set(TIMES)))
 
 
 def _check_parts(mapping: Mapping[str, Any]) -> None:

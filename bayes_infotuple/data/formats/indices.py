@@ -10,8 +10,9 @@ import pandas as pd
 
 from bayes_infotuple._support.arrays import PAD, Ints
 from bayes_infotuple.data.formats.cells import Cells, Coder
-from bayes_infotuple.data.formats.tables import MISSING, Column
+from bayes_infotuple.data.formats.tables import Column
 from bayes_infotuple.data.formats.trials import Verdicts
+from bayes_infotuple.data.numerals import MISSING
 from bayes_infotuple.data.spelling import Vocabulary, whole_numeral
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
 from bayes_infotuple._support.checks import name_some
-from bayes_infotuple.data.formats.headers import Header, Unrecognised
+from bayes_infotuple.data.formats.headers import TIMES, Header, Unrecognised
 from bayes_infotuple.data.formats.options import Options, ask_for_format
 from bayes_infotuple.data.validity import MAX_TUPLE_SIZE, ODD, RANK, SELECT
 
@@ -36,6 +36,8 @@ class Layout:
 
 
 def is_header(cells: list[str], options: Options) -> bool:
+    if options.is_header:
+        return options.is_header(cells)
     try:
         recognise(Header(cells, "", options.columns))
     except ValueError as error:
@@ -52,12 +54,12 @@ def recognise(header: Header) -> Layout:
     parts = {part: columns for part, columns in layout.parts.items() if columns}
     if raters := header.find("rater"):
         parts["rater"] = raters if header.has("rater") else raters[:1]
-    for part in ("seconds", "milliseconds", "time"):
+    for part in TIMES:
         if times := header.find(part):
             parts[part] = times if part == "seconds" else times[:1]
             break
     has_lists = "choices" in layout.lists and bool(header.named(*_JSPSYCH_KINDS, "trialindex"))
-    if layout.is_jspsych or has_lists or header.has("trialtype", "trialindex", "timeelapsed"):
+    if layout.is_jspsych or has_lists or header.is_jspsych:
         parts |= {key: header.named(key)[:1] for key in _JSPSYCH_KINDS if header.has(key)}
         if layout.format not in (SALMON, LONG):
             layout = replace(layout, format="jsPsych", is_jspsych=True, time_unit="milliseconds")

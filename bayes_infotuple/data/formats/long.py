@@ -7,8 +7,8 @@ from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.data.formats.cells import Cells, Coder
 from bayes_infotuple.data.formats.layouts import Layout
 from bayes_infotuple.data.formats.tables import Column
-from bayes_infotuple.data.formats.times import parse_number
 from bayes_infotuple.data.formats.trials import TIES, Trials, Verdicts
+from bayes_infotuple.data.numerals import parse_number
 from bayes_infotuple.data.spelling import Vocabulary
 from bayes_infotuple.data.validity import MAX_TUPLE_SIZE, RANK
 

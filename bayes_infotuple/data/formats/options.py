@@ -1,6 +1,6 @@
 """What the caller said about the input."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,8 @@ class Options:
     format: str | None = None
     rater_per_file: bool = False
     drop_bad_rows: bool = False
+    # For the readers of tables that are not answers, in place of the known layouts.
+    is_header: Callable[[list[str]], bool] | None = None
 
     def __post_init__(self) -> None:
         for name in ("columns", "where"):

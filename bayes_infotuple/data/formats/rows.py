@@ -7,7 +7,6 @@ from bayes_infotuple.data.formats.headers import Header, column_key
 from bayes_infotuple.data.formats.layouts import Layout
 from bayes_infotuple.data.formats.options import Options, listed
 from bayes_infotuple.data.formats.tables import (
-    MISSING,
     Column,
     Mask,
     Source,
@@ -16,6 +15,7 @@ from bayes_infotuple.data.formats.tables import (
     load,
 )
 from bayes_infotuple.data.labels import tidy
+from bayes_infotuple.data.numerals import MISSING
 from bayes_infotuple.data.spelling import whole_numeral
 
 

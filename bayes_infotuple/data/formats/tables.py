@@ -21,9 +21,6 @@ from bayes_infotuple.data.labels import as_label
 Mask = NDArray[np.bool_]
 Rows = Iterator[tuple[Any, list[str]]]
 
-# What people and programs write for a missing number or response. As labels, these are labels.
-MISSING = frozenset(("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "timeout", "-", "."))
-
 _ROWS_AT_ONCE = 500
 
 
@@ -82,6 +79,13 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.places)
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the file stops in the middle of a row, where every other row is whole."""
+        text, is_short = self.source.text, self.widths < len(self.source.header)
+        is_unended = text is not None and not text.content.endswith((b"\n", b"\r"))
+        return is_unended and len(self) > 2 and bool(is_short[-1]) and is_short.sum() == 1
 
     def take(self, rows: Any) -> "Table":
         if rows.dtype == bool and rows.all():

@@ -1,51 +1,46 @@
 """Response times, in whatever unit and notation they were saved."""
 
-import math
-import re
-import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple.data.formats.headers import TIMES
 from bayes_infotuple.data.formats.layouts import Layout
-from bayes_infotuple.data.formats.tables import MISSING, Column, Table
+from bayes_infotuple.data.formats.tables import Column, Table
 from bayes_infotuple.data.formats.trials import Verdicts
+from bayes_infotuple.data.numerals import parse_number, settled, without_marks
 
 # No typical answer takes this many seconds, or this few milliseconds.
 _UNIT_BOUNDARY = 150
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")
-
-
-def parse_number(text: str) -> float:
-    """NaN for a missing number, and infinity for what is not a number."""
-    try:
-        return float(text)
-    except ValueError:
-        text = "".join(unicodedata.normalize("NFKC", text).split())
-    if text.casefold() in MISSING:
-        return math.nan
-    if "," in text and "." in text:
-        text = text.replace(min(",.", key=text.rindex), "")
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return math.inf
 
 
 def read_seconds(
     table: Table, layout: Layout, verdicts: Verdicts, notes: list[str]
 ) -> Floats | None:
-    part = next((p for p in ("seconds", "milliseconds", "time") if p in layout.parts), None)
+    part = next((part for part in TIMES if part in layout.parts), None)
     if part is None:
         return None
-    column, name = table.columns[layout.parts[part][0]], table.source.name
-    unit = layout.time_unit if part == "time" else part
+    column, unit = (
+        table.columns[layout.parts[part][0]],
+        layout.time_unit if part == "time" else part,
+    )
+    strict = verdicts if layout.is_own and part == "seconds" else None
+    return as_seconds(table, column, unit, notes, strict)
+
+
+def as_seconds(
+    table: Table, column: Column, unit: str | None, notes: list[str], strict: Verdicts | None
+) -> Floats:
+    """Without a ``unit``, the values tell it. A bad time is unknown, or if ``strict`` a bad row."""
+    name = table.source.name
     if unit != "seconds":
-        column = _without_thousands(column, unit)
+        column = replace(column, texts=_without_thousands(column.texts, unit))
     values = column.map(parse_number, float)
     is_wrong = np.isinf(values) | (values < 0)
-    if layout.is_own and part == "seconds":
-        verdicts.bad(
+    if strict:
+        strict.bad(
             is_wrong,
             lambda row: f"column {column.name}: {column[row]!r} is not a number of seconds",
         )
@@ -65,16 +60,16 @@ def read_seconds(
     return values / 1000 if unit == "milliseconds" else values
 
 
-def _without_thousands(column: Column, unit: str | None) -> Column:
+def _without_thousands(texts: Sequence[str], unit: str | None) -> Sequence[str]:
     """Read ``8,728`` as thousands of milliseconds, if the column as a whole says so."""
-    texts = [text.strip() for text in column.texts]
-    marked = [text for text in texts if "," in text or "." in text]
-    if not marked or not all(map(_THOUSANDS.fullmatch, marked)):
-        return column
-    plain = [int(text) for text in texts if text.isdecimal() and len(text) < 18]
-    is_small = np.median([parse_number(text) for text in marked]) < _UNIT_BOUNDARY
+    texts, doubtful = settled(texts)
+    if not doubtful:
+        return texts
+    plain = [int(text) for text in map(str.strip, texts) if text.isdecimal() and len(text) < 18]
+    is_small = np.median([parse_number(text) for text in doubtful]) < _UNIT_BOUNDARY
     is_small &= max(plain, default=0) < 1000
     # With no unit and no plain number, 8,728 ms and 8.728 s come to the same.
     if not is_small or (unit is None and not (plain and np.median(plain) > _UNIT_BOUNDARY)):
-        return column
-    return Column(column.name, column.codes, [re.sub("[.,]", "", text) for text in texts])
+        return texts
+    unmarked = {text: without_marks(text) for text in doubtful}
+    return [unmarked.get(text, text) for text in texts]

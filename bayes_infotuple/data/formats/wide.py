@@ -8,7 +8,6 @@ from bayes_infotuple.data.formats.cells import Cells, Coder
 from bayes_infotuple.data.formats.indices import cross_check, salmon_items
 from bayes_infotuple.data.formats.layouts import SALMON, Layout
 from bayes_infotuple.data.formats.options import Options
-from bayes_infotuple.data.formats.tables import MISSING
 from bayes_infotuple.data.formats.trials import (
     Trials,
     Verdicts,
@@ -16,6 +15,7 @@ from bayes_infotuple.data.formats.trials import (
     check_offered,
     check_repeats,
 )
+from bayes_infotuple.data.numerals import MISSING
 from bayes_infotuple.data.validity import ODD, RANK, SELECT
 
 
