@@ -1,0 +1,31 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.workflow }}-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  ci:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 75
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: |
+            3.11
+            3.12
+          cache: pip
+          cache-dependency-path: pyproject.toml
+      # The runner comes with Chrome, and Ubuntu's own Chromium is a snap.
+      - run: BAYES_INFOTUPLE_BROWSER=$(command -v google-chrome) bash .ci/run
