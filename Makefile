@@ -3,19 +3,28 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test notebooks lint
+.PHONY: demo test examples notebooks docs lint
 
 demo: $(VENV)/.base
 	$(BIN)/bayes-infotuple demo
 
 # The browser tests skip unless Chromium is on the PATH, or named by BAYES_INFOTUPLE_BROWSER.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -m "not notebooks"
+	$(BIN)/python -m pytest -m "not examples and not notebooks"
+
+examples: $(VENV)/.test
+	$(BIN)/python -m pytest tests/test_examples.py
 
 # Runs the notebooks at reduced size, and leaves their committed outputs alone. It also drives the
 # widget in JupyterLab.
 notebooks: $(VENV)/.test
 	$(BIN)/python -m pytest -m notebooks
+
+# Always from nothing: Sphinx repeats no warning about a page that it has kept.
+docs: $(VENV)/.docs
+	rm -rf build/site docs/api
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --conf-dir docs . build/site
+	@echo "Open build/site/index.html"
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -31,6 +40,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.docs $(VENV)/.lint: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install -e ".[$*]"
 	touch $@
