@@ -7,6 +7,7 @@ import wave
 from contextlib import contextmanager
 
 import numpy as np
+import pytest
 import uvicorn
 from PIL import Image
 from synthetic import N_ITEMS
@@ -16,6 +17,12 @@ from bayes_infotuple.study.server import Site
 
 ITEMS = [f"item{number + 1}" for number in range(N_ITEMS)]
 TOKEN = "a-token-for-the-tests"
+
+
+@pytest.fixture(autouse=True)
+def unsynced(monkeypatch):
+    """Waiting for the disk is most of a commit, and only a power cut could tell the difference."""
+    monkeypatch.setattr("bayes_infotuple.study.store._SYNCHRONOUS", "OFF")
 
 
 def new_study(folder, items=ITEMS, name="study.db", **options):

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
-from studies import ITEMS, answer, image_folder, key, new_study, write_tone
+from studies import ITEMS, answer, image_folder, key, new_study, unsynced, write_tone  # noqa: F401
 
 import bayes_infotuple as bi
 from bayes_infotuple.data.rankings import columns_of
@@ -234,6 +234,11 @@ def test_a_folder_is_read_in_natural_order_and_bad_files_are_named(tmp_path):
     assert "shade" not in str(caught[0].message)
     later = [f"shade{number}" for number in range(3, 11)]
     assert study.items == ("shade1", "shade2.JPG", "shade2.png", *later, "tone")
+
+
+def test_file_names_given_as_text_get_a_warning(tmp_path):
+    with pytest.warns(UserWarning, match=r"raters will see the text 'img/a\.JPG'"):
+        new_study(tmp_path, ["img/a.JPG", "img/b.png", "c.wav"], tuple_size=3)
 
 
 def test_adding_a_folder_again_takes_only_its_new_files(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from exports import read
-from studies import ITEMS, answer, new_study
+from studies import ITEMS, answer, new_study, unsynced  # noqa: F401
 
 import bayes_infotuple as bi
 

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from exports import as_workbook, as_zip
-from studies import ITEMS, image_folder, new_study
+from studies import ITEMS, image_folder, new_study, unsynced  # noqa: F401
 
 import bayes_infotuple as bi
 

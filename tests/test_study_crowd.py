@@ -3,7 +3,7 @@ from itertools import permutations
 import numpy as np
 import pytest
 from scipy import stats
-from studies import answer, key, new_study
+from studies import answer, key, new_study, unsynced  # noqa: F401
 
 from bayes_infotuple.study.repeats import compare
 

@@ -77,6 +77,7 @@ def test_a_hundred_sigkills_lose_and_duplicate_nothing(tmp_path):
     assert study.status().queries["answered"] == len(answers)
     with Store(study.path).read() as db:
         assert db.execute("PRAGMA integrity_check").fetchone()[0] == "ok"
+        assert db.execute("PRAGMA synchronous").fetchone()[0] == 3  # EXTRA, for a power cut.
 
 
 def test_an_unguarded_script_owns_a_worker_that_dies_with_it(tmp_path, data):

@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from studies import ITEMS, answer, key, new_study
+from studies import ITEMS, answer, key, new_study, unsynced  # noqa: F401
 from synthetic import model_answers
 
 import bayes_infotuple as bi

@@ -9,7 +9,7 @@ import httpx
 import pandas as pd
 import pytest
 from PIL import Image
-from studies import TOKEN, image_folder, new_study, served
+from studies import TOKEN, image_folder, new_study, served, unsynced  # noqa: F401
 
 import bayes_infotuple as bi
 from bayes_infotuple.study.group_commit import GroupCommit

@@ -52,12 +52,28 @@ def find_stimuli(source: Any, progressbar: bool) -> list[Stimulus]:
                 "a folder of images or sounds"
             )
         if not path.is_dir():
-            return [Stimulus(label) for label in item_labels(_listed_labels(path))]
+            return _from_labels(_listed_labels(path))
         return _from_files([(path, name) for name in natural_order(_walk(path))], progressbar)
     entries = list(source) if isinstance(source, Iterable) else source
     if isinstance(entries, list) and entries and all(isinstance(x, Path) for x in entries):
         return _from_files([(path.parent, path.name) for path in entries], progressbar)
-    return [Stimulus(label) for label in item_labels(entries)]
+    return _from_labels(entries)
+
+
+def _from_labels(entries: Any) -> list[Stimulus]:
+    labels = item_labels(entries)
+    if labels and all(map(_names_a_stimulus, labels)):
+        warnings.warn(
+            f"raters will see the text {labels[0]!r}, and not that file; to show files, pass "
+            "their folder as the items, or a list of pathlib.Path",
+            stacklevel=4,
+        )
+    return [Stimulus(label) for label in labels]
+
+
+def _names_a_stimulus(label: str) -> bool:
+    suffix = PurePosixPath(label).suffix.casefold()
+    return suffix in _SOUND_SUFFIXES or suffix[1:].upper() in (*_IMAGE_FORMATS, "JPG", "SVG")
 
 
 def read_text(path: Path) -> str:

@@ -21,6 +21,8 @@ from bayes_infotuple._support.files import PathLike, check_writable, existing_fi
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"bITs")
 _BUSY_SECONDS = 60
+# A commit is the journal's deletion, which only EXTRA makes safe from a power cut.
+_SYNCHRONOUS = "EXTRA"
 
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -106,8 +108,7 @@ class Store:
     @contextmanager
     def _connection(self) -> Iterator[Connection]:
         with self._explained(), closing(_connect(f"{self.path.as_uri()}?mode=rw")) as db:
-            # A commit is the journal's deletion, which only EXTRA makes safe from a power cut.
-            db.execute("PRAGMA synchronous = EXTRA")
+            db.execute(f"PRAGMA synchronous = {_SYNCHRONOUS}")
             yield db
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import warnings
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -161,13 +162,12 @@ class Collector:
         return Rankings(tuple(position), **columns, reading=reading)
 
     def _reading(self, raters: Any, is_catch: Mask) -> Reading:
-        passed = pd.Series(np.concatenate([part.passed for part in self.parts])[is_catch])
+        passed = np.concatenate([part.passed for part in self.parts])[is_catch]
         who = np.full(len(passed), "", object) if raters is None else raters[is_catch]
-        catches = passed.groupby(who).agg(trials="size", passed="sum", pass_rate="mean")
         dropped = [(source.name, place, cause) for source, place, cause in self.faults]
         return Reading(
             formats={part.source.name: part.format for part in self.parts},
-            catch_trials=catches.loc[natural_order(catches.index)].rename_axis("rater"),
+            catch_trials=_catch_table(who, passed),
             unanswered=self.unanswered,
             dropped=pd.DataFrame(dropped, columns=["source", "line", "cause"]),
             other_rows=self.other_rows,
@@ -204,3 +204,11 @@ class Collector:
                     doubts.append(f"{first} and {name} hold the same answers, which count twice")
         dates = set().union(*(part.source.dates for part in self.parts))
         return list(dict.fromkeys([*doubts, *doubts_about_labels(data, dates)]))
+
+
+def _catch_table(raters: Any, passed: Mask) -> pd.DataFrame:
+    tried, won = Counter(raters), Counter(raters[passed])
+    names = natural_order(tried)
+    trials, passes = (np.array([counts[name] for name in names], int) for counts in (tried, won))
+    columns = {"trials": trials, "passed": passes, "pass_rate": passes / trials}
+    return pd.DataFrame(columns, pd.Index(names, name="rater"))
