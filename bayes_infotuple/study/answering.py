@@ -63,8 +63,8 @@ def places_of(db: Connection, query: Row, ranking: Any) -> list[int]:
 
 def record_answer(
     db: Connection, query: Row, places: Sequence[int], rater: str, seconds: Any
-) -> bool:
-    """Whether the answer is new. One to an expired or skipped query is kept like any other."""
+) -> None:
+    """A repeated answer changes nothing. One to an expired or skipped query is kept."""
     ranking = ranked_items(query, places)
     if seconds is not None and (seconds := finite_number("seconds", seconds)) < 0:
         raise ValueError(f"seconds cannot be negative, and is {seconds:g}")
@@ -72,7 +72,7 @@ def record_answer(
     for earlier in answers_by(db, query, rater):
         if earlier["undone"] is None:
             if earlier["ranking"] == ranking:
-                return False
+                return
             raise Conflict(
                 f"query {query['id']} already has a different answer, which stands; "
                 "to change it, undo that one first"
@@ -83,7 +83,6 @@ def record_answer(
     if query["state"] == "expired":
         count_turn(db, query["head"], query["arm"], 1)
     note_change(db)
-    return True
 
 
 def ranked_items(query: Row, places: Sequence[int]) -> str:
@@ -122,19 +121,18 @@ def skip_query(db: Connection, query: Row) -> None:
         db.execute("UPDATE queries SET state = 'skipped' WHERE id = ?", [query["id"]])
 
 
-def undo_answer(db: Connection, query: Row, rater: str) -> bool:
-    """Whether there was one. The query is then pending again."""
+def undo_answer(db: Connection, query: Row, rater: str) -> None:
+    """The query is then pending again."""
     live = [answer for answer in answers_by(db, query, "") if answer["undone"] is None]
     chosen = [answer for answer in live if not rater or answer["rater"] in ("", rater)]
     if len(chosen) > 1:
         raters = name_some(answer["rater"] for answer in chosen)
         raise ValueError(f"query {query['id']} was answered by {raters}; say which rater")
     if not chosen:
-        return False
+        return
     now = time.time()
     db.execute("UPDATE answers SET undone = ? WHERE id = ?", [now, chosen[0]["id"]])
     if len(live) == 1:
         reopen = "UPDATE queries SET state = 'pending', expires = max(expires, ?) WHERE id = ?"
         db.execute(reopen, [now + 60 * Rules.read(db).expire_minutes, query["id"]])
     note_change(db)
-    return True
