@@ -40,8 +40,8 @@ include_patterns = ["README.md", "CONTRIBUTING.md", "docs/**", "notebooks/*.ipyn
 exclude_patterns = [".*", "**/.*", "benchmarks", "build", "docs/templates"]
 templates_path = [str(Path(__file__).parent / "templates")]
 
-# Otherwise --dim in prose would get a dash, and the transpose in L L' a curl.
-smartquotes = False
+# Dashes only: the transpose in L L' is no quotation mark.
+smartquotes_action = "D"
 myst_heading_anchors = 3
 nb_execution_mode = "off"
 
@@ -59,6 +59,8 @@ napoleon_use_rtype = False
 
 html_theme = "furo"
 html_title = f"{project} {release}"
+html_static_path = ["static"]
+html_css_files = ["notebooks.css"]
 html_copy_source = False
 copybutton_prompt_text = r">>> |\.\.\. "
 copybutton_prompt_is_regexp = True
@@ -95,7 +97,7 @@ def add_generated_text(app: Sphinx, page: str, source: list[str]) -> None:
 
 def link_short_name(app: Sphinx, env: Any, node: Any, text: Any) -> Any:
     """Docstrings write `Posterior.save` or `kendall_tau`, wherever those are defined."""
-    if node.get("refdomain") != "py":
+    if (node.get("refdomain"), node.get("reftype")) != ("py", "obj"):
         return None
     ending = f".{node['reftarget']}"
     found = [
