@@ -46,6 +46,25 @@ def kfold_elpd(**fields: Any) -> Any:
     return utils.ELPDData(kind="loo_kfold", **fields)
 
 
+def subsampled_elpd(**fields: Any) -> Any:
+    """A result in the class that ArviZ's ``loo_subsample`` gives."""
+    utils = import_module("arviz_stats.utils")
+    if hasattr(utils, "ELPDDataLOOSubsample"):
+        return utils.ELPDDataLOOSubsample(**fields)
+    return utils.ELPDData(kind="loo", **fields)
+
+
+def difference_estimate(exact: Any, rough: Any, rows: Any) -> tuple[float, ...]:
+    """ArviZ's total, subsampling error and standard error, from ``exact`` values at ``rows``."""
+    from arviz_stats.base import array_stats
+
+    given = exact, rough[rows], rough, len(rough)
+    if hasattr(array_stats, "diff_srs_estimator"):
+        return tuple(map(float, array_stats.diff_srs_estimator(*given)))
+    estimator = import_module("arviz_stats.loo.helper_loo")._diff_srs_estimator
+    return tuple(map(float, estimator(*given, len(rows))))
+
+
 def compare_elpds(elpds: Mapping[str, Any], method: str) -> Any:
     """ArviZ's ``compare``, unrounded, with ``elpd_diff`` at or below zero as ArviZ 1 has it."""
     from arviz_stats import compare

@@ -11,7 +11,7 @@ from synthetic import N_ITEMS, random_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple.inference.point import Landscape
-from bayes_infotuple.model import compiled
+from bayes_infotuple.model import elementary
 from bayes_infotuple.posterior.draws import CoordinateDraws
 from bayes_infotuple.posterior.prior import answer_again
 
@@ -106,7 +106,7 @@ def test_random_answers_follow_the_likelihood(likelihood, ranked, lapse):
 
 
 def test_the_inlined_log_and_exp_match_numpy():
-    log, exp = numba.njit(lambda x: compiled.log(x)), numba.njit(lambda x: compiled.exp(x))
+    log, exp = numba.njit(lambda x: elementary.log(x)), numba.njit(lambda x: elementary.exp(x))
     x = np.r_[np.linspace(-700, 700, 2001), np.linspace(-1, 1, 2001)]
     np.testing.assert_allclose([exp(v) for v in x], np.exp(x), rtol=2e-15)
     np.testing.assert_allclose([log(v) for v in np.exp(x)], np.log(np.exp(x)), rtol=2e-15)

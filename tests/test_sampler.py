@@ -13,7 +13,7 @@ import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
 from bayes_infotuple.inference.mcmc import dispersed_starts
 from bayes_infotuple.inference.point import Landscape, Modes, Optimum
-from bayes_infotuple.inference.sampler import sampler_for
+from bayes_infotuple.inference.sampler import sample_chains
 from bayes_infotuple.inference.variables import ChainStart
 from bayes_infotuple.inference.warm import WARM_OPTIONS, WarmChains
 from bayes_infotuple.posterior.posterior import draws_of
@@ -82,13 +82,13 @@ def test_chains_that_fall_short_are_lengthened_until_they_pass(data):
 def test_each_chain_begins_at_its_own_start(data, truth):
     layouts = [truth.to_numpy(), -truth.to_numpy()]
     starts = [ChainStart(layout, 3.0, 0.0, seed=1) for layout in layouts]
-    chains = sampler_for(MODEL, N_ITEMS).run(data, starts, draws=1, tune=2, maxdepth=1)
+    chains = sample_chains(MODEL, data, starts, draws=1, tune=2, maxdepth=1)
     for layout, draw in zip(layouts, chains.values["coordinates"][:, 0], strict=True):
         assert np.corrcoef(layout.ravel(), draw.ravel())[0, 1] > 0.95
 
 
 def test_new_answers_reach_the_compiled_model(truth, mcmc, monkeypatch):
-    monkeypatch.setattr("nutpie.compile_pymc_model", None)
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
     other = bi.oracles.random_layout(N_ITEMS, random_seed=9)
     fit = MODEL.fit(model_answers(other, 400, size=7), **SHORT, **QUIET)
     assert fit.idata.log_likelihood["ranking"].sizes["answer"] == 400
@@ -101,7 +101,16 @@ def test_an_interrupt_is_raised_and_gives_no_partial_fit(data, truth):
 
     starts = [ChainStart(truth.to_numpy(), 3.0, 0.0, seed=1)]
     with pytest.raises(KeyboardInterrupt):
-        sampler_for(MODEL, N_ITEMS).run(data, starts, draws=10**5, tune=100, report=interrupt)
+        sample_chains(MODEL, data, starts, draws=10**5, tune=100, report=interrupt)
+
+
+def test_one_compiled_model_serves_every_size(mcmc, monkeypatch):
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
+    for n_items, dim in ((3, 1), (20, 5)):
+        truth = bi.oracles.random_layout(n_items, dim, random_seed=0)
+        data = model_answers(truth, 40 * n_items, size=min(n_items, 5), sharpness=6)
+        fit = bi.EmbeddingModel(dim).fit(data, **SHORT, **QUIET)
+        assert np.corrcoef(fit.distance_table()["mean"], pdist(truth))[0, 1] > 0.9
 
 
 def test_chains_are_shared_among_distinct_competitive_optima():

@@ -1,7 +1,8 @@
 """Threads for compiled kernels that release the GIL."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,7 +25,14 @@ def threaded_map(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         return
     pool = ThreadPoolExecutor(thread_count())
     try:
-        yield from pool.map(function, tasks)
+        # Only a few results wait at a time, however slowly they are taken.
+        ahead: deque[Future[R]] = deque()
+        for task in tasks:
+            ahead.append(pool.submit(function, task))
+            if len(ahead) > 2 * thread_count():
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 

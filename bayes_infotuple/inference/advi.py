@@ -18,7 +18,6 @@ from bayes_infotuple.inference.point import find_modes
 from bayes_infotuple.model.features import feature_basis
 from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.groups import Groups
 
 # Adam's noise adds to the error of the means, so the rate falls each time the loss levels off.
 _LEARNING_RATES = (0.02, 0.005, 0.001)
@@ -43,7 +42,7 @@ def fit_advi(
     rng: np.random.Generator,
     progressbar: bool,
     known: Sequence[Floats] = (),
-) -> Groups:
+) -> variables.Fitted:
     warn_if_slow(spec, data)
     variables.check_size(spec, data, options.draws)
     modes = find_modes(spec, data, options.n_starts, rng, known=known, progressbar=progressbar)
@@ -82,10 +81,11 @@ def fit_advi(
 
     values = _draw(advi.approx, model, list(start), options.draws, rng)
     values = variables.with_coordinates(values, basis)
-    return {
+    groups = {
         "posterior": variables.posterior_group(spec, data, values, rng),
         "optimiser": xr.Dataset({"converged": converged, "loss": ("iteration", losses)}),
     }
+    return variables.Fitted(groups)
 
 
 def _descend(step: Any, losses: list[float], max_iterations: int) -> bool:

@@ -15,11 +15,13 @@ from bayes_infotuple._support.checks import (
     positive_number,
     whole_number,
 )
+from bayes_infotuple._support.memory import require_room
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.mds import exact_mds, factored_mds
 from bayes_infotuple.inference.point import MAX_ITERATIONS, find_modes, project
+from bayes_infotuple.inference.variables import Fitted
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.groups import Groups, gaussian_group
+from bayes_infotuple.posterior.groups import gaussian_group
 
 CENTRES = ("map", "triplets", "mds", "mds-exact")
 
@@ -51,7 +53,7 @@ def fit_gaussian(
     rng: np.random.Generator,
     progressbar: bool,
     known: Sequence[Floats] = (),
-) -> Groups:
+) -> Fitted:
     if spec.raters != "pooled":
         raise ValueError(
             f"a gaussian posterior has one centre for all raters; raters={spec.raters!r} needs "
@@ -59,6 +61,8 @@ def fit_gaussian(
         )
     if spec.features is not None and options.centre.startswith("mds"):
         raise ValueError("probabilistic MDS cannot use features; use centre='map'")
+    what = f"{options.draws:,} draws of one head's distances"
+    require_room(options.draws * len(data.items), what, "fit with fewer draws")
     limit = options.max_iterations
     if options.centre in ("map", "triplets"):
         is_split = options.centre == "triplets"
@@ -94,10 +98,11 @@ def fit_gaussian(
         "sharpness": sharpness,
         "lapse": lapse,
     }
-    return {
+    groups = {
         "gaussian": gaussian_group(centre, data.items, next_seed(rng), options.draws, **response),
         "optimiser": xr.Dataset({"converged": optimum.converged, "loss": optimum.loss}),
     }
+    return Fitted(groups)
 
 
 def paper_sigma(centre: Floats) -> float:

@@ -14,17 +14,16 @@ from bayes_infotuple._support.checks import count_fields, next_seed, share, whol
 from bayes_infotuple._support.progress import announce, progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.point import Modes, find_modes
-from bayes_infotuple.inference.sampler import Chains, sampler_for
+from bayes_infotuple.inference.sampler import Chains, compile_model, sample_chains
 from bayes_infotuple.inference.variables import (
     ChainStart,
+    Fitted,
     check_size,
     n_parameters,
     posterior_group,
 )
-from bayes_infotuple.model.features import feature_basis
-from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.convergence import diagnose_chains, mixing_shortfall
+from bayes_infotuple.posterior.convergence import Diagnosis, diagnose_chains, mixing_shortfall
 from bayes_infotuple.posterior.groups import Groups, read_draws, sampled_group
 
 # An optimum within this many nats of the best could hold real posterior mass.
@@ -75,35 +74,40 @@ def fit_mcmc(
     rng: np.random.Generator,
     progressbar: bool,
     known: Sequence[Floats] = (),
-) -> Groups:
+) -> Fitted:
     warn_if_slow(spec, data)
-    check_size(spec, data, options.chains * (options.tune + options.draws))
+    check_size(spec, data, options.chains * options.draws)
     modes = find_modes(spec, data, options.n_starts, rng, known=known, progressbar=progressbar)
     starts = dispersed_starts(modes, options.chains, rng)
     chains = run_chains(spec, data, starts, options, progressbar)
-    groups = as_groups(spec, data, chains, rng)
-    while more := _further_draws(spec, data, groups, options):
+    while True:
+        groups = as_groups(spec, data, chains, rng)
+        drawn, most = groups["posterior"].sizes["draw"], _most_draws(spec, data, options)
+        if most <= drawn:
+            return Fitted(groups)
+        with announce("Checking convergence", progressbar):
+            diagnosis = diagnose_chains(groups, read_draws(groups, spec), data.items)
+        if not (more := _further_draws(diagnosis, drawn, most, options.draws)):
+            return Fitted(groups, diagnosis)
         # nutpie cannot resume, but a chain that is already in place tunes sooner.
         again = replace(options, draws=more, max_draws=None, tune=(options.tune + 1) // 2)
         starts = chains.resumed(starts, rng)
         why = f"Not yet converged; sampling {more:,} more draws a chain"
         chains = chains.followed_by(run_chains(spec, data, starts, again, progressbar, why))
-        groups = as_groups(spec, data, chains, rng)
-    return groups
 
 
-def _further_draws(spec: ModelSpec, data: Rankings, groups: Groups, options: McmcOptions) -> int:
-    """What R-hat and ESS call for, up to a doubling, if the limits leave hope of passing."""
-    drawn = groups["posterior"].sizes["draw"]
+def _most_draws(spec: ModelSpec, data: Rankings, options: McmcOptions) -> int:
     room = _MOST_VALUES_UNASKED // (options.chains * n_parameters(spec, data))
-    most = min(options.max_draws or 0, room)
-    if most <= drawn:
-        return 0
-    table = diagnose_chains(groups, read_draws(groups, spec), data.items).table
+    return min(options.max_draws or 0, room)
+
+
+def _further_draws(diagnosis: Diagnosis, drawn: int, most: int, block: int) -> int:
+    """What R-hat and ESS call for, up to a doubling, if the limit leaves hope of passing."""
+    table = diagnosis.table
     if table is None or not 1 < (shortfall := mixing_shortfall(table)) <= _HOPE * most / drawn:
         return 0
-    blocks = math.ceil(drawn * (_MARGIN * shortfall - 1) / options.draws)
-    return min(blocks * options.draws, drawn, most - drawn)
+    blocks = math.ceil(drawn * (_MARGIN * shortfall - 1) / block)
+    return min(blocks * block, drawn, most - drawn)
 
 
 def run_chains(
@@ -115,18 +119,18 @@ def run_chains(
     description: str = "",
 ) -> Chains:
     with announce("Compiling the model", progressbar):
-        sampler = sampler_for(spec, len(data.items), len(modelled_raters(spec, data)))
+        compile_model(spec, data)
     steps = len(starts) * (options.tune + options.draws)
     with progress_bar(
         description or f"Sampling {len(starts)} chains", steps, progressbar
     ) as report:
-        return sampler.run(
+        return sample_chains(
+            spec,
             data,
             starts,
             draws=options.draws,
             tune=options.tune,
-            basis=feature_basis(spec, data.items),
-            report=report if progressbar else None,
+            report=report,
             target_accept=options.target_accept,
             maxdepth=options.max_treedepth,
         )

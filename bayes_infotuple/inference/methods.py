@@ -14,13 +14,13 @@ from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.inference.advi import AdviOptions, fit_advi
 from bayes_infotuple.inference.gaussian import GaussianOptions, fit_gaussian
 from bayes_infotuple.inference.mcmc import McmcOptions, fit_mcmc
+from bayes_infotuple.inference.variables import Fitted
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.groups import Groups
 from bayes_infotuple.posterior.posterior import Posterior
 
-_METHODS: dict[str, tuple[Any, Callable[..., Groups]]] = {
+_METHODS: dict[str, tuple[Any, Callable[..., Fitted]]] = {
     "mcmc": (McmcOptions, fit_mcmc),
     "gaussian": (GaussianOptions, fit_gaussian),
     "advi": (AdviOptions, fit_advi),
@@ -54,8 +54,8 @@ def fit_posterior(
     modelled_raters(spec, data)
     started, rng = time.perf_counter(), np.random.default_rng(seed)
     with single_threaded_blas():
-        groups = _METHODS[method][1](spec, data, chosen, rng, progressbar, known)
-    return Posterior(
+        groups, diagnosis = _METHODS[method][1](spec, data, chosen, rng, progressbar, known)
+    fit = Posterior(
         groups,
         data,
         spec,
@@ -65,3 +65,5 @@ def fit_posterior(
         settings=asdict(chosen),
         seconds=time.perf_counter() - started,
     )
+    fit._chain_diagnosis = diagnosis
+    return fit

@@ -16,6 +16,7 @@ from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.features import feature_basis, spread_along
+from bayes_infotuple.model.fused import AnswerBlocks, can_fuse, fused_logp
 from bayes_infotuple.model.likelihood import answer_logp
 from bayes_infotuple.model.pairs import coordinate_gradient, pair_log_spans, score_gradient
 from bayes_infotuple.model.spec import ModelSpec
@@ -64,14 +65,20 @@ class Landscape:
 
     def __init__(self, spec: ModelSpec, data: Rankings, sharpness: float, lapse: float) -> None:
         self.spec, self.sharpness, self.lapse = spec, sharpness, lapse
-        self.index, self.n_items = AnswerIndex.of(data), len(data.items)
+        self.n_items = len(data.items)
+        self.answers = (AnswerBlocks if can_fuse(spec.likelihood, data) else AnswerIndex).of(data)
         self.prior_sd = spec.priors["coordinates"].parameters["sigma"]
         self.basis = feature_basis(spec, data.items)
         self.feature_share = spec.typical("feature_share") if self.basis else 0.0
 
     def log_likelihood(self, coordinates: Floats) -> tuple[float, Floats]:
         """The value and its gradient."""
-        index, mu = self.index, np.array([self.spec.mu])
+        index, mu = self.answers, np.array([self.spec.mu])
+        if isinstance(index, AnswerBlocks):
+            response = np.array([self.sharpness], float), np.array([self.lapse], float)
+            layouts = np.ascontiguousarray(coordinates[None])
+            total, gradients, _, _ = fused_logp(layouts, *response, mu, *index)
+            return float(total[0]), gradients[0]
         log_spans, spans = pair_log_spans(coordinates, index.first, index.second, mu)
         scores = -self.sharpness * log_spans
         logp, slopes = answer_logp(scores, index, self.spec.likelihood, self.lapse)

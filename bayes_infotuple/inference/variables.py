@@ -8,12 +8,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.memory import require_room
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model import raters
 from bayes_infotuple.model.features import FeatureBasis, feature_basis
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.alignment import aligned_values
-from bayes_infotuple.posterior.groups import sampled_group
+from bayes_infotuple.posterior.convergence import Diagnosis
+from bayes_infotuple.posterior.groups import Groups, sampled_group
 
 # PyMC's transforms by name: to the unconstrained space, and back.
 _TRANSFORMS: dict[str | None, tuple[Any, Any]] = {
@@ -22,7 +24,8 @@ _TRANSFORMS: dict[str | None, tuple[Any, Any]] = {
     "logodds": (logit, expit),
 }
 _START_NOISE = 0.1
-_MOST_VALUES = 500_000_000
+# The sampler's draws, and what aligning them takes.
+_COPIES_AT_PEAK = 4
 
 
 class ChainStart(NamedTuple):
@@ -34,19 +37,28 @@ class ChainStart(NamedTuple):
     others: Mapping[str, Any] = MappingProxyType({})
 
 
+class Fitted(NamedTuple):
+    """What an inference method hands back."""
+
+    groups: Groups
+    # Of the chains, where fitting has already had to work it out.
+    diagnosis: Diagnosis | None = None
+
+
 def n_parameters(spec: ModelSpec, data: Rankings) -> int:
     layouts = 1 + len(raters.modelled_raters(spec, data)) * ("offset_spread" in spec.priors)
     return layouts * len(data.items) * spec.dim
 
 
 def check_size(spec: ModelSpec, data: Rankings, n_draws: int) -> None:
-    if (values := n_draws * n_parameters(spec, data)) > _MOST_VALUES:
-        advice = "rater_offsets=False, or " * ("offset_spread" in spec.priors)
-        raise ValueError(
-            f"{n_draws:,} draws of {n_parameters(spec, data):,} parameters would take "
-            f"{8 * values / 1e9:.1f} GB, and the limit is {8 * _MOST_VALUES / 1e9:.0f} GB; "
-            f"fit with {advice}fewer draws or dimensions"
-        )
+    count = n_parameters(spec, data)
+    count += spec.dim * len(spec.features.columns) if spec.features is not None else 0
+    advice = "rater_offsets=False, or " * ("offset_spread" in spec.priors)
+    require_room(
+        _COPIES_AT_PEAK * n_draws * count,
+        f"{n_draws:,} draws of {count:,} parameters",
+        f"fit with {advice}fewer draws or a lower dim",
+    )
 
 
 def transforms_of(model: Any, name: str) -> tuple[Any, Any]:

@@ -4,11 +4,17 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model import raters
-from bayes_infotuple.model.distribution import TupleRanking
+from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.distribution import observe_rankings
 from bayes_infotuple.model.features import FeatureBasis, feature_basis, spread_along
+from bayes_infotuple.model.fused import AnswerBlocks, can_fuse
+from bayes_infotuple.model.likelihood import check_answers
+from bayes_infotuple.model.ops import Kernel
 from bayes_infotuple.model.spec import ModelSpec
 
 # Keeps the direction's own length, which means nothing, away from zero when items are few.
@@ -21,30 +27,55 @@ def build_model(
     """The model, in one of three forms that give the coordinates the same prior.
 
     ``"plain"`` is as documented. ``"whitened"`` integrates out the features' projection, and
-    ``"polar"`` also splits the layout into a direction and a size; both are easier to fit.
+    ``"polar"`` also splits the layout into a direction and a size; both are easier to fit,
+    and where they can, they hold only the sum of the answers' log-likelihoods.
     """
-    require_rankings("data", data)
+    check_answers(spec.likelihood, require_rankings("data", data))
     coords: dict[str, Any] = {"item": data.items, "dim": np.arange(spec.dim) + 1}
     if labels := raters.modelled_raters(spec, data):
         coords["rater"] = labels
     with pm.Model(coords=coords, model=None) as model:
         basis = basis or feature_basis(spec, data.items)
         shared = {"sharpness": spec.sharpness, "lapse": spec.lapse}
-        layout = _layout(spec, data.items, form, basis)
+        layout = _layout(spec, form, basis)
         for name in spec.learned:
             shared[name] = model[name] if name in model.named_vars else _prior(spec, name)
         shared["coordinates"] = layout
         traits = _rater_traits(spec, shared, recorded=form == "plain")
-        TupleRanking(
-            "ranking",
-            raters.own_layouts(layout, traits) if "rater_weights" in traits else layout,
-            data,
-            likelihood=spec.likelihood,
-            mu=spec.mu,
-            sharpness=traits.get("rater_sharpness", shared["sharpness"]),
-            lapse=traits.get("rater_lapse", shared["lapse"]),
-        )
+        parameters = [
+            pt.as_tensor_variable(value, dtype="float64")
+            for value in (
+                raters.own_layouts(layout, traits) if "rater_weights" in traits else layout,
+                traits.get("rater_sharpness", shared["sharpness"]),
+                traits.get("rater_lapse", shared["lapse"]),
+            )
+        ]
+        if form != "plain" and can_fuse(spec.likelihood, data):
+            _summed_rankings(spec, data, *parameters)
+        else:
+            observe_rankings("ranking", *parameters, data, spec.likelihood, spec.mu)
     return model
+
+
+def _summed_rankings(
+    spec: ModelSpec, data: Rankings, layouts: Any, sharpness: Any, lapse: Any
+) -> None:
+    blocks = answer_arrays(spec, data)
+    total, *_ = Kernel("fused_logp")(
+        pt.atleast_3d(layouts),
+        pt.atleast_1d(sharpness),
+        pt.atleast_1d(lapse),
+        np.array([spec.mu]),
+        *(pytensor.shared(array, name) for name, array in blocks.items()),
+    )
+    pm.Potential("ranking", total[0])
+
+
+def answer_arrays(spec: ModelSpec, data: Rankings) -> dict[str, Any]:
+    """All that the whitened and polar forms hold of the answers, by name."""
+    numbers = raters.rater_numbers(data)[1] if spec.raters != "pooled" else None
+    arranged = (AnswerBlocks if can_fuse(spec.likelihood, data) else AnswerIndex).of(data, numbers)
+    return {f"ranking_{name}": array for name, array in arranged._asdict().items()}
 
 
 def direction_length(n_coordinates: int) -> float:
@@ -57,17 +88,14 @@ def _prior(spec: ModelSpec, name: str) -> Any:
     return getattr(pm, prior.distribution)(name, **prior.parameters)
 
 
-def _layout(spec: ModelSpec, items: tuple[str, ...], form: str, basis: FeatureBasis | None) -> Any:
+def _layout(spec: ModelSpec, form: str, basis: FeatureBasis | None) -> Any:
     sigma, dims = spec.priors["coordinates"].parameters["sigma"], ("item", "dim")
     if form == "plain" and basis is None:
         return pm.Normal("coordinates", sigma=sigma, dims=dims)
     if form == "plain":
         assert basis is not None
         return _from_features(spec, basis, sigma)
-    if form == "polar":
-        whitened = _polar(len(items) * spec.dim, sigma)
-    else:
-        whitened = pm.Normal("whitened", sigma=sigma, dims=dims)
+    whitened = _polar(sigma) if form == "polar" else pm.Normal("whitened", sigma=sigma, dims=dims)
     if basis is None:
         return whitened
     axes, lengths = pm.Data("feature_axes", basis.axes), pm.Data("feature_lengths", basis.lengths)
@@ -85,13 +113,15 @@ def _from_features(spec: ModelSpec, basis: FeatureBasis, sigma: float) -> Any:
     return pm.Deterministic("coordinates", features @ projection + residuals, dims=("item", "dim"))
 
 
-def _polar(n_coordinates: int, sigma: float) -> Any:
+def _polar(sigma: float) -> Any:
     """Normal coordinates as a uniform direction times a chi-distributed size.
 
     Answers pin a layout's shape far more tightly than its size. As a variable of its own, the
     size gets its own step from the mass matrix, and stops being the slowest direction.
     """
     direction = pm.Normal("direction", dims=("item", "dim"))
+    lengths = pm.modelcontext(None).dim_lengths
+    n_coordinates = lengths["item"] * lengths["dim"]
     squared_length = (direction**2).sum()
     pm.Potential("length", _LENGTH_REPULSION * pm.math.log(squared_length))
     squared_size = pm.Gamma("squared_size", alpha=n_coordinates / 2, beta=0.5 / sigma**2)

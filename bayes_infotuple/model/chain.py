@@ -13,8 +13,9 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.answer_index import body_size, is_permutation
-from bayes_infotuple.model.compiled import exp, log, model_kernel
-from bayes_infotuple.model.lanes import LANES, add_product, load, new_table, store, zeros
+from bayes_infotuple.model.compiled import model_kernel
+from bayes_infotuple.model.elementary import exp, log
+from bayes_infotuple.model.lanes import LANES, filled, load, new_table, store
 
 MAX_CHAIN_TUPLE_SIZE = 12
 _TINY = 1e-250
@@ -49,7 +50,9 @@ def new_paths(size: int) -> Paths:
             lowest = bits & -bits
             bits = ((bits + lowest ^ bits) >> 2) // lowest | bits + lowest
     scores = np.zeros((size, LANES))
-    return Paths(size, subsets, scores, new_table(size * size), new_table(size << size))
+    return Paths(
+        size, subsets, scores, new_table(size * size, scores), new_table(size << size, scores)
+    )
 
 
 @model_kernel
@@ -69,10 +72,10 @@ def sum_paths(paths: Paths) -> None:
     for row in range(len(subsets)):
         count, bits = subsets[row, size], subsets[row, size + 1]
         for outside in range(count, size):
-            j, total = subsets[row, np.uintp(outside)], zeros()
+            j, total = subsets[row, np.uintp(outside)], filled(sums, 0.0)
             for inside in range(count):
                 i = subsets[row, inside]
-                total = add_product(total, load(sums, bits * size + i), load(links, i * size + j))
+                total += load(sums, bits * size + i) * load(links, i * size + j)
             store(sums, (bits | 1 << j) * size + j, total)
 
 
@@ -138,13 +141,13 @@ def _link_slopes(paths: Paths, onward: Floats, slopes: Floats) -> None:
         row = np.uintp(len(subsets) - 1 - step)
         count, bits = subsets[row, size], subsets[row, size + 1]
         for inside in range(count):
-            i, total = subsets[row, inside], zeros()
+            i, total = subsets[row, inside], filled(sums, 0.0)
             so_far = load(sums, bits * size + i)
             for outside in range(count, size):
                 j = subsets[row, np.uintp(outside)]
                 link, rest = i * size + j, load(onward, (bits | 1 << j) * size + j)
-                total = add_product(total, rest, load(links, link))
-                store(slopes, link, add_product(load(slopes, link), so_far, rest))
+                total += rest * load(links, link)
+                store(slopes, link, load(slopes, link) + so_far * rest)
             store(onward, bits * size + i, total)
 
 
@@ -170,7 +173,7 @@ def chain_logp(
         if not sizes_seen >> size & 1:
             continue
         rows, paths = _rows_of_size(slots, size, leaders), new_paths(size)
-        onward, by_link = new_table(size << size), new_table(size * size)
+        onward, by_link = new_table(size << size, totals), new_table(size * size, totals)
         for start in range(0, len(rows), LANES):
             block = rows[start : start + LANES]
             _sum_paths_of(block, log_scores, slots, paths)

@@ -7,6 +7,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
+from pytensor.graph.basic import Constant
 
 from bayes_infotuple._support.checks import positive_number
 from bayes_infotuple.data.rankings import Rankings, require_rankings
@@ -62,44 +63,63 @@ class TupleRanking:
         lapse: Any = 0.0,
     ) -> Any:
         check_answers(likelihood, require_rankings("data", data))
-        may_lapse = isinstance(lapse, pt.TensorVariable) or bool(np.any(lapse))
-        (labels, numbers), n_items = rater_numbers(data), len(data.items)
-        coordinates = _shaped("coordinates", coordinates, len(labels), n_items, None)
-        sharpness = _shaped("sharpness", sharpness, len(labels))
-        lapse = _shaped("lapse", lapse, len(labels))
-
-        # Raters share their pairs' scores unless those differ.
-        index = AnswerIndex.of(data, numbers if sharpness.ndim or coordinates.ndim == 3 else None)
-        index = index._replace(raters=numbers)
-        held = AnswerIndex(*(pm.Data(f"{name}_{key}", x) for key, x in index._asdict().items()))
-        first, second = held.first, held.second
-        if coordinates.ndim == 3:
-            first, second = (item + held.pair_raters * n_items for item in (first, second))
-            coordinates = coordinates.reshape((len(labels) * n_items, -1))
-        offset = np.array([positive_number("mu", mu)])
-        log_spans, _ = Kernel("pair_log_spans")(coordinates, first, second, offset)
-        return pm.CustomDist(
+        n_raters = len(rater_numbers(data)[0])
+        return observe_rankings(
             name,
-            -(sharpness[held.pair_raters] if sharpness.ndim else sharpness) * log_spans,
-            held.slots,
-            held.n_choices,
-            held.unordered,
-            held.leaders,
-            held.chance,
-            sharpness.min() if sharpness.ndim else sharpness,
-            lapse[held.raters] if lapse.ndim else lapse,
-            dist=partial(_draw, likelihood),
-            logp=partial(_logp, likelihood, may_lapse),
-            signature="(pair),(place),(),(),(),(),(),()->(place)",
-            class_name="TupleRanking",
-            observed=held.orders,
-            dims=_new_dims(name, index.orders.shape),
+            _shaped("coordinates", coordinates, n_raters, len(data.items), None),
+            _shaped("sharpness", sharpness, n_raters),
+            _shaped("lapse", lapse, n_raters),
+            data,
+            likelihood,
+            positive_number("mu", mu),
         )
+
+
+def observe_rankings(
+    name: str,
+    coordinates: Any,
+    sharpness: Any,
+    lapse: Any,
+    data: Rankings,
+    likelihood: str,
+    mu: float,
+) -> Any:
+    """`TupleRanking` on tensors whose shapes are known to be right, and are left symbolic."""
+    may_lapse = not isinstance(lapse, Constant) or bool(np.any(lapse.data))
+    # Raters share their pairs' scores unless those differ.
+    numbers = rater_numbers(data)[1]
+    index = AnswerIndex.of(data, numbers if sharpness.ndim or coordinates.ndim == 3 else None)
+    index = index._replace(raters=numbers)
+    held = AnswerIndex(*(pm.Data(f"{name}_{key}", x) for key, x in index._asdict().items()))
+    first, second = held.first, held.second
+    if coordinates.ndim == 3:
+        first, second = (x + held.pair_raters * coordinates.shape[1] for x in (first, second))
+        coordinates = coordinates.reshape((-1, coordinates.shape[2]))
+    log_spans, _ = Kernel("pair_log_spans")(coordinates, first, second, np.array([mu]))
+    return pm.CustomDist(
+        name,
+        -(sharpness[held.pair_raters] if sharpness.ndim else sharpness) * log_spans,
+        held.slots,
+        held.n_choices,
+        held.unordered,
+        held.leaders,
+        held.chance,
+        sharpness.min() if sharpness.ndim else sharpness,
+        lapse[held.raters] if lapse.ndim else lapse,
+        dist=partial(_draw, likelihood),
+        logp=partial(_logp, likelihood, may_lapse),
+        signature="(pair),(place),(),(),(),(),(),()->(place)",
+        class_name="TupleRanking",
+        observed=held.orders,
+        dims=_new_dims(name, index.orders.shape),
+    )
 
 
 def _shaped(name: str, value: Any, n_raters: int, *shape: int | None) -> Any:
     """Check a tensor that may have a leading axis of raters; the kernels check no indices."""
-    tensor = pt.as_tensor_variable(value).astype("float64")
+    tensor = pt.as_tensor_variable(np.float64(value) if np.isscalar(value) else value).astype(
+        "float64"
+    )
     wanted = shape if tensor.ndim == len(shape) else (n_raters, *shape)
     sizes = zip(tensor.type.shape, wanted, strict=False)
     if tensor.ndim != len(wanted) or any(None not in pair and pair[0] != pair[1] for pair in sizes):

@@ -46,7 +46,8 @@ def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: flo
     >>> round(float(np.exp(logp)), 6)
     0.75
     """
-    scores = checked_log_scores(d, likelihood, sharpness, mu)
+    distances, exponent, mu = checked_arguments(d, likelihood, sharpness, mu)
+    scores = log_scores(check_finite(distances).astype(float), exponent[..., None], mu)
     size = scores.shape[-1]
     slots = np.arange(scores.size).reshape(-1, size)
     rows, orders = np.arange(len(slots)), slots % size
@@ -62,14 +63,22 @@ def log_scores(distances: Floats, sharpness: Any, mu: float) -> Floats:
     return -sharpness * np.log(distances**2 + mu)
 
 
-def checked_log_scores(d: ArrayLike, likelihood: str, sharpness: ArrayLike, mu: float) -> Floats:
-    """`log_scores` for a caller's own arrays, whose last axis is the body."""
-    distances, exponent = np.asarray(d, dtype=float), np.asarray(sharpness, dtype=float)
+def check_finite(values: Floats) -> Floats:
+    """For distances, or for what was computed from them."""
+    if not np.isfinite(values).all():
+        raise ValueError("d holds a distance that is not finite, or is too large to square")
+    return values
+
+
+def checked_arguments(
+    d: ArrayLike, likelihood: str, sharpness: ArrayLike, mu: float
+) -> tuple[Floats, Floats, float]:
+    """A caller's own distances (..., body), sharpness and mu. Float32 distances stay so."""
+    distances = np.asarray(d, np.float32 if getattr(d, "dtype", None) == np.float32 else float)
+    exponent = np.asarray(sharpness, dtype=float)
     if distances.ndim == 0 or distances.shape[-1] < 2:
         raise ValueError(f"d's last axis needs at least two body items; d is {distances.shape}")
     check_tuple_size(likelihood, distances.shape[-1] + 1)
-    if not np.isfinite(distances).all():
-        raise ValueError("d holds a distance that is not finite")
     if not (np.isfinite(exponent) & (exponent > 0)).all():
         raise ValueError("sharpness must be finite and above 0")
     try:
@@ -79,7 +88,7 @@ def checked_log_scores(d: ArrayLike, likelihood: str, sharpness: ArrayLike, mu: 
             f"sharpness has shape {exponent.shape}, which does not broadcast against "
             f"{distances.shape[:-1]}, the shape of d without its last axis"
         ) from None
-    return log_scores(distances, exponent[..., None], positive_number("mu", mu))
+    return distances, exponent, positive_number("mu", mu)
 
 
 def check_tuple_size(likelihood: str, tuple_size: int) -> None:

@@ -1,4 +1,4 @@
-"""The likelihood kernels as PyTensor Ops, for its Numba, C and Python back ends."""
+"""The likelihood kernels as PyTensor Ops, for its Numba, C, Python and JAX back ends."""
 
 import inspect
 import zlib
@@ -7,25 +7,33 @@ from typing import Any
 import numba
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.compile import optdb
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 from bayes_infotuple._compat import PULLBACK_METHOD
+from bayes_infotuple._support.arrays import Ints
 from bayes_infotuple.model import (
     answer_index,
     chain,
     compiled,
+    elementary,
+    fused,
     lanes,
     likelihood,
     pairs,
     picks,
     plackett_luce,
+    plain,
+    transposes,
 )
 
-# Each kernel's inputs and outputs: "f" or "i" for floats or integers, then the number of axes.
+# Each kernel's inputs and outputs: a letter of _DTYPES, then the number of axes.
 _KERNELS: dict[str, tuple[Any, str, str]] = {
+    "fused_logp": (fused.fused_logp, "f3 f1 f1 f1 i2 s2 f2 f1", "f1 f3 f1 f1"),
     "pair_log_spans": (pairs.pair_log_spans, "f2 i1 i1 f1", "f1 f1"),
     "coordinate_gradient": (pairs.coordinate_gradient, "f1 f1 f2 i1 i1", "f2"),
     "score_gradient": (pairs.score_gradient, "f1 f2 i2 f1", "f1"),
@@ -36,15 +44,16 @@ _KERNELS: dict[str, tuple[Any, str, str]] = {
     "with_guesses": (likelihood.with_guesses, "i2 f1 f2", "i2"),
     "one_spelling": (answer_index.one_spelling, "i2 i1 i1", "i2"),
 }
-_DTYPES = {"f": "float64", "i": "int64"}
+_DTYPES = {"f": "float64", "i": "int64", "s": "int32"}
 
 # PyTensor keeps compiled graphs on disk; a changed kernel must not be served from there.
-_SOURCES = (answer_index, chain, compiled, lanes, likelihood, pairs, picks, plackett_luce)
+_SOURCES = (answer_index, chain, compiled, elementary, fused, lanes, likelihood, pairs, picks)
+_SOURCES += (plackett_luce, transposes)
 _SOURCE_CHECKSUM = zlib.crc32("".join(map(inspect.getsource, _SOURCES)).encode())
 
 
 class Kernel(Op):
-    """Calls a kernel. Only its first output is differentiable, and only in its first input."""
+    """Calls a kernel. Only its first output is differentiable; the others serve its gradient."""
 
     __props__ = ("kernel_name",)
 
@@ -71,22 +80,28 @@ class Kernel(Op):
             storage[0] = result
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
+        n_differentiable = 3 if self.kernel_name == "fused_logp" else 1
         return [
-            [position == 0 and output.dtype == "float64" for output in node.outputs]
+            [position < n_differentiable and output.dtype == "float64" for output in node.outputs]
             for position in range(len(node.inputs))
         ]
 
 
 def _pullback(op: Kernel, inputs: list[Any], outputs: list[Any], by_output: list[Any]) -> list[Any]:
-    # The second output holds what the gradient reuses. A request for its own gradient comes
-    # from a second derivative, which must fail rather than come out wrong.
-    if len(outputs) == 1 or not isinstance(by_output[1].type, DisconnectedType):
-        gradient = grad_not_implemented(op, 0, inputs[0], "it has first derivatives only")
+    # A request for a later output's gradient comes from a second derivative, which must fail
+    # rather than come out wrong.
+    if len(outputs) == 1 or not all(isinstance(x.type, DisconnectedType) for x in by_output[1:]):
+        gradients = [
+            grad_not_implemented(op, position, inputs[position], "it has first derivatives only")
+            for position in range(max(len(outputs) - 1, 1))
+        ]
+    elif op.kernel_name == "fused_logp":
+        gradients = [by_output[0][0] * gradient for gradient in outputs[1:]]
     elif op.kernel_name == "pair_log_spans":
-        gradient = Kernel("coordinate_gradient")(by_output[0], outputs[1], *inputs[:3])
+        gradients = [Kernel("coordinate_gradient")(by_output[0], outputs[1], *inputs[:3])]
     else:
-        gradient = Kernel("score_gradient")(by_output[0], outputs[1], inputs[1], inputs[0])
-    return [gradient, *(DisconnectedType()() for _ in inputs[1:])]
+        gradients = [Kernel("score_gradient")(by_output[0], outputs[1], inputs[1], inputs[0])]
+    return [*gradients, *(DisconnectedType()() for _ in inputs[len(gradients) :])]
 
 
 setattr(Kernel, PULLBACK_METHOD, _pullback)
@@ -101,3 +116,20 @@ def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
         return function(*inputs)
 
     return call_kernel, _SOURCE_CHECKSUM
+
+
+@node_rewriter([Kernel])
+def _as_plain_graph(fgraph: Any, node: Apply) -> list[Any] | None:
+    """The answers' sizes and tasks are fixed here, as JAX would fix their shapes in any case."""
+    if (function := getattr(plain, node.op.kernel_name, None)) is None:
+        return None
+    parameters = inspect.signature(function).parameters.values()
+    inputs = [
+        given.eval(mode="FAST_COMPILE") if parameter.annotation is Ints else given
+        for parameter, given in zip(parameters, node.inputs, strict=True)
+    ]
+    return function(*inputs)
+
+
+# Only this package's own Op is affected, and only in modes that ask for JAX's rewrites.
+optdb.register("bayes_infotuple_plain_graph", in2out(_as_plain_graph), "jax", position=0.1)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
-from bayes_infotuple.model.compiled import log, model_kernel
+from bayes_infotuple.model.compiled import model_kernel
+from bayes_infotuple.model.elementary import log
 
 
 @model_kernel

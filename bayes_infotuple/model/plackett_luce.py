@@ -6,7 +6,8 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.model.answer_index import body_size, is_permutation
-from bayes_infotuple.model.compiled import exp, log, model_kernel
+from bayes_infotuple.model.compiled import model_kernel
+from bayes_infotuple.model.elementary import exp, log
 from bayes_infotuple.model.picks import pick_logp
 
 # Below this a score or a product has lost precision, and the row is redone in logs.

@@ -15,6 +15,8 @@ import numpy as np
 from scipy.special import erf, ndtri
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks, evenly_spaced
+from bayes_infotuple._support.memory import require_room
+from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.model.compiled import inlined, kernel
 from bayes_infotuple.model.likelihood import log_scores
 
@@ -63,11 +65,13 @@ class DistanceDraws(ABC):
 
     def means(self, first: Ints, second: Ints) -> Floats:
         """Posterior mean distances, shaped (pair,)."""
-        parts = chunks(len(first), self.n_draws)
-        return np.concatenate([self.between(first[p], second[p]).mean(axis=1) for p in parts])
+        parts = chunks(len(first), 8 * self.n_draws)
+        means = threaded_map(lambda p: self.between(first[p], second[p]).mean(axis=1), parts)
+        return np.concatenate(list(means))
 
     def mean_matrix(self) -> Floats:
         """Posterior mean distances, shaped (item, item)."""
+        require_room_for_pairs(self.n_items, 8)
         first, second = np.triu_indices(self.n_items, k=1)
         means = np.zeros((self.n_items, self.n_items))
         means[first, second] = self.means(first, second)
@@ -151,6 +155,11 @@ class GaussianDraws(DistanceDraws):
             lapse=self.lapse[draws],
             draw_ids=self.draw_ids[draws],
         )
+
+
+def require_room_for_pairs(n_items: int, values_each: int) -> None:
+    what = f"the distances between every two of {n_items:,} items"
+    require_room(values_each * n_items**2 / 2, what, "use distance_draws(head), a head at a time")
 
 
 def rms_distance(layout: Floats) -> Floats:

@@ -9,10 +9,17 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
-from bayes_infotuple._support.arrays import Floats, chunks
+from bayes_infotuple._compat import difference_estimate, subsampled_elpd
+from bayes_infotuple._support.arrays import Floats, Ints, chunks, evenly_spaced
+from bayes_infotuple._support.progress import announce, tracked
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, log_likelihood_group, observed_group
+from bayes_infotuple.posterior.prediction import answer_log_scores
+
+_ROUGH_DRAWS = 200
+# Their mean ESS only sets the length of the tail that PSIS smooths.
+_MOST_COORDINATES = 1000
 
 
 def standard_error(pointwise: Floats) -> float:
@@ -20,11 +27,43 @@ def standard_error(pointwise: Floats) -> float:
     return float(array_stats.loo_summary(pointwise, np.zeros_like(pointwise))[1])
 
 
-def leave_one_out(posterior: xr.Dataset, draws: DistanceDraws, data: Rankings) -> Any:
-    coordinates = posterior["coordinates"].transpose(..., *SAMPLE_DIMS).to_numpy()
+def leave_some_out(
+    posterior: xr.Dataset, draws: DistanceDraws, data: Rankings, rows: Ints, progressbar: bool
+) -> Any:
+    """Every answer's in-sample score from a few draws, corrected by exact LOO on ``rows``."""
+    exact = leave_one_out(posterior, draws, data[rows], progressbar)
+    with announce("Scoring every answer", progressbar):
+        rough = answer_log_scores(draws.thinned(_ROUGH_DRAWS), data)
+    answers = {"answer": np.arange(len(data))}
+
+    def spread_out(values: xr.DataArray) -> xr.DataArray:
+        return values.assign_coords(answer=rows).reindex(answers)
+
+    elpd, subsampling_se, se = difference_estimate(exact.elpd_i.to_numpy(), rough, rows)
+    return subsampled_elpd(
+        **{name: getattr(exact, name) for name in ("n_samples", "scale", "warning", "good_k")},
+        elpd=elpd,
+        se=se,
+        subsampling_se=subsampling_se,
+        p=exact.p * len(data) / len(rows),
+        n_data_points=len(data),
+        subsample_size=len(rows),
+        loo_subsample_observations=rows,
+        elpd_loo_approx=xr.DataArray(rough, answers),
+        elpd_i=spread_out(exact.elpd_i),
+        pareto_k=spread_out(exact.pareto_k),
+    )
+
+
+def leave_one_out(
+    posterior: xr.Dataset, draws: DistanceDraws, data: Rankings, progressbar: bool = False
+) -> Any:
     efficiency = 1.0
     if posterior.sizes["chain"] > 1:
-        efficiency = float(array_stats.ess(coordinates, method="mean").mean()) / draws.n_draws
+        count = _MOST_COORDINATES // posterior.sizes["dim"]
+        some = posterior["coordinates"].isel(item=evenly_spaced(draws.n_items, count))
+        ess = array_stats.ess(some.transpose(..., *SAMPLE_DIMS).to_numpy(), method="mean")
+        efficiency = float(ess.mean()) / draws.n_draws
 
     def on_chunk(part: slice) -> Any:
         groups = {
@@ -37,7 +76,8 @@ def leave_one_out(posterior: xr.Dataset, draws: DistanceDraws, data: Rankings) -
         # The weights are as large as the log-likelihood itself.
         return replace(result, log_weights=None)
 
-    parts = [on_chunk(part) for part in chunks(len(data), draws.n_draws)]
+    slices = list(chunks(len(data), draws.n_draws))
+    parts = [on_chunk(part) for part in tracked(slices, "Leaving out", len(slices), progressbar)]
     elpd_i, pareto_k = (
         xr.concat([getattr(part, name) for part in parts], "answer").assign_coords(
             answer=np.arange(len(data))

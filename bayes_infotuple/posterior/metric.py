@@ -5,20 +5,17 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._support.arrays import Floats, evenly_spaced
+from bayes_infotuple._support.memory import require_room
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS
 from bayes_infotuple.posterior.tables import summarise
-
-_MOST_VALUES = 250_000_000
 
 
 def metric_draws(posterior: xr.Dataset, count: int) -> xr.DataArray:
     projections = _projections(posterior)
     projections = projections[evenly_spaced(len(projections), count)]
-    if len(projections) > 1 and len(projections) * projections.shape[1] ** 2 > _MOST_VALUES:
-        raise ValueError(
-            f"{len(projections):,} draws of a metric over {projections.shape[1]:,} features would "
-            "take over 2 GB; lower n_draws, or use mean_metric()"
-        )
+    count, n_features, _ = projections.shape
+    what = f"{count:,} draws of a metric over {n_features:,} features"
+    require_room(count * n_features**2, what, "lower n_draws, or use mean_metric()")
     return _labelled(projections @ projections.swapaxes(1, 2), posterior)
 
 

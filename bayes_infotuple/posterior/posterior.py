@@ -14,7 +14,7 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._compat import groups_of, idata_from_groups
-from bayes_infotuple._support.checks import one_of, whole_number
+from bayes_infotuple._support.checks import Seed, generator, one_of, whole_number
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data.labels import as_label, positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
@@ -27,9 +27,9 @@ from bayes_infotuple.posterior import metric, tables
 from bayes_infotuple.posterior.classes import class_probabilities
 from bayes_infotuple.posterior.convergence import Diagnosis, diagnose_chains, diagnose_optimiser
 from bayes_infotuple.posterior.coverage import data_warnings
-from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.draws import DistanceDraws, require_room_for_pairs
 from bayes_infotuple.posterior.external import adopt_groups
-from bayes_infotuple.posterior.loo import leave_one_out
+from bayes_infotuple.posterior.loo import leave_one_out, leave_some_out
 from bayes_infotuple.posterior.prediction import Score, answer_log_scores, score_answers
 from bayes_infotuple.posterior.rater_table import rater_table
 from bayes_infotuple.posterior.raters import rater_draws
@@ -73,6 +73,7 @@ class Posterior:
         versions: Mapping[str, str] | None = None,
     ) -> None:
         self._own_groups = groups
+        self._chain_diagnosis: Diagnosis | None = None
         self.data, self.model, self.method = data, model, method
         self.random_seed, self.settings, self.seconds = random_seed, dict(settings or {}), seconds
         self.versions = dict(versions or _installed_versions())
@@ -164,10 +165,15 @@ class Posterior:
         to_near, to_far = self._draws.from_head(indices[0], indices[1:])
         return float(np.mean((to_near < to_far) + 0.5 * (to_near == to_far)))
 
-    def distance_table(self, *, prob: float = 0.9, scale: str = "raw") -> pd.DataFrame:
+    def distance_table(
+        self, *, prob: float = 0.9, scale: str = "raw", progressbar: bool = True
+    ) -> pd.DataFrame:
         """One row per pair: mean, sd and an equal-tailed interval. ``scale`` as for draws."""
+        require_room_for_pairs(len(self.items), tables.VALUES_A_ROW)
         first, second = np.triu_indices(len(self.items), k=1)
-        return tables.distance_table(self._draws, self.items, first, second, prob, scale)
+        return tables.distance_table(
+            self._draws, self.items, first, second, prob, scale, progressbar
+        )
 
     def coordinate_table(self, *, prob: float = 0.9) -> pd.DataFrame:
         """One row per item and dimension: mean, sd and an equal-tailed interval, once aligned."""
@@ -240,13 +246,23 @@ class Posterior:
         layouts = layouts.reshape(-1, *layouts.shape[-2:])
         return class_probabilities(layouts, self.items, labels, n_neighbors)
 
-    def loo(self) -> Any:
+    def loo(
+        self, n_answers: int | None = None, *, random_seed: Seed = None, progressbar: bool = True
+    ) -> Any:
         """ArviZ's PSIS-LOO, leaving out one answer at a time, computed in chunks.
+
+        With ``n_answers``, only that many random answers are left out, and the rest are estimated
+        from them (Magnusson et al. 2020). The result is then as ArviZ's ``loo_subsample`` gives it,
+        with a ``subsampling_se``. Use one ``random_seed`` for fits that you will compare.
 
         Where queries repeat, it measures predicting another answer to a query already seen;
         `compare_models` can hold out whole queries.
         """
-        return leave_one_out(self._sampled("LOO and its diagnostics"), self._draws, self.data)
+        posterior, rng = self._sampled("LOO and its diagnostics"), generator(random_seed)
+        if n_answers is None or whole_number("n_answers", n_answers, 2) >= len(self.data):
+            return leave_one_out(posterior, self._draws, self.data, progressbar)
+        rows = np.sort(rng.choice(len(self.data), int(n_answers), replace=False))
+        return leave_some_out(posterior, self._draws, self.data, rows, progressbar)
 
     def diagnose(self) -> Diagnosis:
         """Check convergence on distances, and the data for gaps. Print the result for advice."""
@@ -255,7 +271,9 @@ class Posterior:
     @cached_property
     def _diagnosis(self) -> Diagnosis:
         if self.method == "mcmc":
-            diagnosis = diagnose_chains(self._own_groups, self._draws, self.items)
+            diagnosis = self._chain_diagnosis or diagnose_chains(
+                self._own_groups, self._draws, self.items
+            )
         elif "optimiser" in self._own_groups:
             converged = bool(self._own_groups["optimiser"]["converged"])
             diagnosis = diagnose_optimiser(self.method, converged)

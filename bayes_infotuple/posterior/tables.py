@@ -7,7 +7,12 @@ from arviz_stats.base import array_stats
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks
 from bayes_infotuple._support.checks import one_of, share
+from bayes_infotuple._support.progress import tracked
+from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.posterior.draws import DistanceDraws
+
+# What building one row of a distance table takes.
+VALUES_A_ROW = 20
 
 
 def scale_of(draws: DistanceDraws, scale: str) -> Floats | float:
@@ -28,13 +33,20 @@ def summarise(values: Floats, prob: float) -> pd.DataFrame:
 
 
 def distance_table(
-    draws: DistanceDraws, items: tuple[str, ...], first: Ints, second: Ints, prob: float, scale: str
+    draws: DistanceDraws,
+    items: tuple[str, ...],
+    first: Ints,
+    second: Ints,
+    prob: float,
+    scale: str,
+    progressbar: bool = False,
 ) -> pd.DataFrame:
     divisor, labels = scale_of(draws, scale), np.array(items, dtype=object)
-    parts = [
-        summarise(draws.between(first[part], second[part]) / divisor, prob)
-        for part in chunks(len(first), draws.n_draws)
-    ]
+    slices = list(chunks(len(first), draws.n_draws))
+    found = threaded_map(
+        lambda part: summarise(draws.between(first[part], second[part]) / divisor, prob), slices
+    )
+    parts = list(tracked(found, "Summarising distances", len(slices), progressbar))
     names = pd.DataFrame({"item": labels[first], "other": labels[second]})
     return names.join(pd.concat(parts, ignore_index=True)).assign(prob=prob, scale=scale)
 

@@ -8,7 +8,8 @@ from scipy.special import softmax
 
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple.data.rankings import Rankings
-from bayes_infotuple.model.compiled import kernel, log
+from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.model.elementary import log
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.selection.information import Estimator
 

@@ -1,27 +1,53 @@
-"""The probability of every order of a body, under every draw. Draws are the innermost axis."""
+"""The weight of every order of a body, under a lane's worth of draws at a time."""
 
 from functools import cache
 from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import whole_number
-from bayes_infotuple.model.compiled import exp, kernel
+from bayes_infotuple.model.compiled import inlined
+from bayes_infotuple.model.elementary import EXP_LIMIT, SINGLE_EXP_LIMIT, clipped_exp
+from bayes_infotuple.model.lanes import as_table, filled, load, store
 
 # The full orders at tuple size 7.
 MAX_ENUMERATED_ANSWERS = 720
 
 
 class OrderPlan(NamedTuple):
-    """An order's weight is a product of factors, and neighbouring orders share its first ones."""
+    """How to fill a table whose last ``n_orders`` rows are the weights, as `itertools` lists them.
+
+    An order weighs a product of factors, and orders that begin alike share the first products.
+    Row ``i * size + j`` holds the chain's factor s_i / (s_i + s_j), or for Plackett-Luce the ratio
+    s_j / s_i. Then comes a row for each of Plackett-Luce's ``choices``, and one for each product.
+    """
 
     is_chain: bool
-    # (factor, 2): an item, and the item before it (chain) or the bits of those that remain.
-    choices: Ints
-    factors: Ints  # (order, step): rows of choices
-    shared: Ints  # (order,): how many steps it shares with the order before it
+    size: int
+    n_factors: int  # in an order
+    n_orders: int
+    n_rows: int
+    choices: Ints  # (choice, size): the number of rivals, then the row of each one's ratio
+    products: Ints  # (product, 2): the rows to multiply
+
+
+class Responses(NamedTuple):
+    """Under each draw, p(order) = attention x the order's share of the weight + guessing.
+
+    Both are tables (block, lane), and are zero in the lanes past the last draw.
+    """
+
+    n_draws: int
+    attention: Floats
+    guessing: Floats
+
+    @classmethod
+    def of(cls, lapse: Floats, n_orders: int, dtype: DTypeLike = np.float64) -> "Responses":
+        tables = [as_table(x[None].astype(dtype)) for x in (1 - lapse, lapse / float(n_orders))]
+        return cls(len(lapse), *tables)
 
 
 def choices_made(likelihood: str, size: int, n_ranked: int | None) -> int:
@@ -36,75 +62,74 @@ def choices_made(likelihood: str, size: int, n_ranked: int | None) -> int:
 
 @cache
 def order_plan(likelihood: str, size: int, n_choices: int) -> OrderPlan:
-    is_chain = likelihood == "chain"
-    orders = np.array(list(permutations(range(size), size if is_chain else n_choices)))
-    if is_chain:
-        steps = np.stack([orders[:, 1:], orders[:, :-1]], axis=-1)
-    else:
-        taken = np.cumsum(1 << orders, axis=1) - (1 << orders)
-        steps = np.stack([orders, (1 << size) - 1 - taken], axis=-1)
-    choices, factors = np.unique(steps.reshape(-1, 2), axis=0, return_inverse=True)
-    factors = factors.reshape(len(orders), -1)
-    shared = np.r_[0, (factors[1:] != factors[:-1]).argmax(axis=1)]
-    return OrderPlan(is_chain, np.ascontiguousarray(choices), factors, shared)
+    # The two likelihoods are one on triplets.
+    is_chain = likelihood == "chain" and size > 2
+    choices: dict[tuple[int, ...], int] = {}
+    products: list[tuple[int, int]] = []
+
+    def factor(order: tuple[int, ...]) -> int:
+        """The row of the factor that the last item of an order's beginning brings."""
+        if is_chain:
+            return order[-2] * size + order[-1]
+        rivals = [order[-1] * size + j for j in range(size) if j not in order]
+        choice = (len(rivals), *rivals, *[0] * (size - 1 - len(rivals)))
+        return size * size + choices.setdefault(choice, len(choices))
+
+    lengths = range(1 + is_chain, 1 + is_chain + n_choices)
+    levels = [{order: factor(order) for order in permutations(range(size), n)} for n in lengths]
+    rows, first_product = levels[0], size * size + len(choices)
+    for level in levels[1:]:
+        start = first_product + len(products)
+        products += [(rows[order[:-1]], row) for order, row in level.items()]
+        rows = {order: start + number for number, order in enumerate(level)}
+    return OrderPlan(
+        is_chain,
+        size,
+        n_choices,
+        len(rows),
+        first_product + len(products),
+        np.array(list(choices), np.int32).reshape(-1, size),
+        np.array(products, np.int32).reshape(-1, 2),
+    )
 
 
-@kernel
-def score_ratios(log_scores: Floats, body: Ints, ratios: Floats) -> None:
-    """Fill ``ratios[i, j, draw]`` with s_j / s_i. Unlike the scores, ratios never underflow."""
-    n_draws = log_scores.shape[1]
-    for i in range(len(body)):
-        a = body[i]
-        for draw in range(n_draws):
-            ratios[i, i, draw] = 1.0
+@inlined
+def weigh_orders(
+    log_scores: Floats,
+    body: Ints,
+    block: int,
+    n_blocks: int,
+    plan: OrderPlan,
+    table: Floats,
+) -> Floats:
+    """Fill ``table`` for one block of draws, and return the total weight of the orders.
+
+    An item has ``n_blocks`` rows of ``log_scores``. Its lead over another is clipped so that no
+    product underflows; nor can a ratio overflow, as the scores themselves could.
+    """
+    size, one = plan.size, filled(table, 1.0)
+    limit = filled(table, (SINGLE_EXP_LIMIT if table.itemsize == 4 else EXP_LIMIT) / plan.n_factors)
+    for i in range(1, size):
+        own = load(log_scores, body[i] * n_blocks + block)
         for j in range(i):
-            b = body[j]
-            for draw in range(n_draws):
-                ratios[i, j, draw] = exp(log_scores[b, draw] - log_scores[a, draw])
-            for draw in range(n_draws):
-                ratios[j, i, draw] = 1.0 / ratios[i, j, draw]
+            lead = load(log_scores, body[j] * n_blocks + block) - own
+            ratio = clipped_exp(lead, limit)
+            inverse = 1.0 / (ratio + 1.0 if plan.is_chain else ratio)
+            store(table, i * size + j, inverse if plan.is_chain else ratio)
+            store(table, j * size + i, ratio * inverse if plan.is_chain else inverse)
 
+    for choice in range(len(plan.choices)):
+        odds = one
+        for rival in range(plan.choices[choice, 0]):
+            odds += load(table, plan.choices[choice, rival + 1])
+        store(table, size * size + choice, 1.0 / odds)
 
-@kernel
-def order_probabilities(log_scores: Floats, body: Ints, lapse: Floats, plan: OrderPlan) -> Floats:
-    """Shaped (order, draw), from ``log_scores`` (item, draw); orders as `itertools` lists them."""
-    size, n_draws, n_orders = len(body), log_scores.shape[1], len(plan.shared)
-    ratios = np.empty((size, size, n_draws))
-    score_ratios(log_scores, body, ratios)
-    table, n_steps = _factors(ratios, plan), plan.factors.shape[1]
+    first = plan.n_rows - len(plan.products)
+    for product in range(len(plan.products)):
+        left, right = plan.products[product, 0], plan.products[product, 1]
+        store(table, first + product, load(table, left) * load(table, right))
 
-    partial = np.ones((n_steps + 1, n_draws))
-    weights, totals = np.empty((n_orders, n_draws)), np.zeros(n_draws)
-    for order in range(n_orders):
-        for step in range(plan.shared[order], n_steps):
-            before, after, factor = partial[step], partial[step + 1], plan.factors[order, step]
-            for draw in range(n_draws):
-                after[draw] = before[draw] * table[factor, draw]
-        for draw in range(n_draws):
-            weights[order, draw] = partial[n_steps, draw]
-            totals[draw] += partial[n_steps, draw]
-    for draw in range(n_draws):
-        totals[draw] = (1.0 - lapse[draw]) / totals[draw]
-    chance = 1.0 / n_orders
-    for order in range(n_orders):
-        for draw in range(n_draws):
-            weights[order, draw] = weights[order, draw] * totals[draw] + lapse[draw] * chance
-    return weights
-
-
-@kernel
-def _factors(ratios: Floats, plan: OrderPlan) -> Floats:
-    """s_j / (s_j + s_i) for the item j before i, or s_i / (the sum of the remaining s)."""
-    size, _, n_draws = ratios.shape
-    table, total = np.empty((len(plan.choices), n_draws)), np.empty(n_draws)
-    for factor in range(len(table)):
-        i, state = plan.choices[factor, 0], plan.choices[factor, 1]
-        chosen, rivals = (state, 1 << i) if plan.is_chain else (i, state ^ 1 << i)
-        total.fill(1.0)
-        for j in range(size):
-            if rivals >> j & 1:
-                for draw in range(n_draws):
-                    total[draw] += ratios[chosen, j, draw]
-        for draw in range(n_draws):
-            table[factor, draw] = 1.0 / total[draw]
-    return table
+    total = filled(table, 0.0)
+    for row in range(plan.n_rows - plan.n_orders, plan.n_rows):
+        total += load(table, row)
+    return total

@@ -10,6 +10,7 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import Ints
 from bayes_infotuple._support.checks import one_of
+from bayes_infotuple._support.memory import require_room
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple._support.threads import single_threaded_blas, threaded_map
 from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws
@@ -48,6 +49,8 @@ def named_criterion(
         raise ValueError(f"the variance criterion {obstacle}; use criterion='information'")
     if name == "information" or obstacle:
         return information(draws, size, rng, n_ranked)
+    what = f"the variance criterion on {draws.n_draws:,} draws"
+    require_room(6 * draws.n_draws**2, what, "lower n_draws")
     with single_threaded_blas():
         return VarianceReduction(draws, size, triplet_predictions(draws, rng), n_ranked)
 

@@ -17,17 +17,13 @@ import numpy as np
 from scipy.special import expit
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks
-from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.model.lanes import as_table
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.prediction import triplet_margins
 from bayes_infotuple.selection.candidates import random_subsets
 from bayes_infotuple.selection.criteria import head_log_scores
-from bayes_infotuple.selection.orders import (
-    OrderPlan,
-    choices_made,
-    order_plan,
-    order_probabilities,
-)
+from bayes_infotuple.selection.enumerated import contrasts
+from bayes_infotuple.selection.orders import Responses, choices_made, order_plan
 
 # The work grows with the possible answers (120 at tuple size 6), and with the square of the draws.
 MAX_VARIANCE_ANSWERS = 120
@@ -43,22 +39,23 @@ class VarianceReduction:
         """``targets`` is (target, draw)."""
         n_choices = choices_made(draws.likelihood, size, n_ranked)
         self.draws, self.plan = draws, order_plan(draws.likelihood, size, n_choices)
+        self._responses = Responses.of(draws.lapse, self.plan.n_orders)
         centred = targets - targets.mean(axis=1, keepdims=True)
         self._gram = centred.T @ centred / centred.size
         self._covariance, self._remaining = np.eye(draws.n_draws), self._gram
 
     def __call__(self, head: int, bodies: Ints) -> Floats:
         scores, bodies = head_log_scores(self.draws, head, bodies)
-        reductions = np.empty(len(bodies))
-        for part in chunks(len(bodies), 8 * len(self.plan.shared) * self.draws.n_draws):
-            u = _contrasts(scores, bodies[part], self.draws.lapse, self.plan)
+        table, reductions = as_table(scores), np.empty(len(bodies))
+        for part in chunks(len(bodies), 8 * self.plan.n_orders * self.draws.n_draws):
+            u = contrasts(table, bodies[part], self._responses, self.plan)
             weighted = (u.reshape(-1, u.shape[2]) @ self._remaining).reshape(u.shape)
             reductions[part] = np.einsum("cos,cos->c", weighted, u)
         return reductions
 
     def record(self, head: int, body: Ints) -> None:
         scores, bodies = head_log_scores(self.draws, head, body[None])
-        u = _contrasts(scores, bodies, self.draws.lapse, self.plan)[0]
+        u = contrasts(as_table(scores), bodies, self._responses, self.plan)[0]
         gain = u @ self._covariance
         # The answer's own noise, I - U U', vanishes for a rater who never errs.
         innovation = gain @ u.T + (1 + 1e-9) * np.eye(len(u)) - u @ u.T
@@ -70,21 +67,3 @@ def triplet_predictions(draws: DistanceDraws, rng: np.random.Generator) -> Float
     """Each draw's probability for the answers to random triplets: (triplet, draw)."""
     triplets = rng.permuted(random_subsets(draws.n_items, 3, _TARGET_TRIPLETS, rng), axis=1)
     return expit(triplet_margins(draws, *np.ascontiguousarray(triplets.T)))
-
-
-@kernel
-def _contrasts(log_scores: Floats, bodies: Ints, lapse: Floats, plan: OrderPlan) -> Floats:
-    """U for each candidate: (candidate, order, draw)."""
-    n_draws = log_scores.shape[1]
-    contrasts = np.empty((len(bodies), len(plan.shared), n_draws))
-    for candidate in range(len(bodies)):
-        p = order_probabilities(log_scores, bodies[candidate], lapse, plan)
-        for order in range(len(p)):
-            mass = 0.0
-            for draw in range(n_draws):
-                mass += p[order, draw]
-            # An order this unlikely adds nothing, and its tiny numbers would slow the products.
-            scale = 1.0 / np.sqrt(mass) if mass > 1e-12 else 0.0
-            for draw in range(n_draws):
-                contrasts[candidate, order, draw] = (p[order, draw] - mass / n_draws) * scale
-    return contrasts

@@ -148,7 +148,7 @@ def run_active(
     started, fit = time.perf_counter(), None
     try:
         with announce("Compiling the model", progressbar):
-            refitter.prepare(len(labels))
+            refitter.prepare()
         with progress_bar("Asking", rounds + 1, progressbar) as report:
             for number in range(rounds + 1):
                 if fit is None:

@@ -14,7 +14,7 @@ from bayes_infotuple._support.threads import single_threaded_blas
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.inference.methods import fit_posterior
-from bayes_infotuple.inference.sampler import sampler_for
+from bayes_infotuple.inference.sampler import compile_model
 from bayes_infotuple.inference.warm import WARM_OPTIONS, WarmChains
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
@@ -107,10 +107,10 @@ class Refitter:
         self._chains = WarmChains(model, rng, WARM_OPTIONS)
         self._layouts: list[Floats] = []
 
-    def prepare(self, n_items: int) -> None:
+    def prepare(self) -> None:
         """Compile before the first answer is paid for."""
         if self.method == "mcmc":
-            sampler_for(self.model, n_items)
+            compile_model(self.model)
 
     def refit(self, data: Rankings) -> Posterior:
         if self.method == "mcmc":

@@ -65,16 +65,16 @@ class Refiller:
         from bayes_infotuple.embedding import EmbeddingModel
         from bayes_infotuple.simulation.strategies import Refitter
 
-        purpose = method, n_items = records.settings.method, len(records.items)
+        purpose = (method := records.settings.method), len(records.items)
         if self._refitter is None or purpose != self._made_for:
             rng = np.random.default_rng([records.settings.random_seed, records.revision])
             with self.store.read() as db:
                 toml = get_meta(db, "model")
-            # A model of raters who differ would have to compile again for each new rater.
+            # A warm refit could not carry on once a new rater had added parameters.
             refitter = Refitter(
                 EmbeddingModel.from_toml(toml).replace(raters="pooled"), method, rng
             )
-            refitter.prepare(n_items)
+            refitter.prepare()
             self._refitter, self._made_for, self._fit = refitter, purpose, None
         return self._refitter
 

@@ -1,0 +1,196 @@
+"""The summed Plackett-Luce log-likelihood and its gradient, in one pass over the answers.
+
+Fitting spends nearly all of its time here. Sixteen answers of one shape share each instruction,
+and nothing as large as the answers is written to memory.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import perm
+
+from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple.data.rankings import RANK, SELECT, Rankings
+from bayes_infotuple.model.compiled import model_kernel
+from bayes_infotuple.model.elementary import exp, log
+from bayes_infotuple.model.lanes import (
+    LANES,
+    filled,
+    lane_sum,
+    load,
+    maximum,
+    new_table,
+    store,
+    where_above,
+)
+from bayes_infotuple.model.transposes import AXES_AT_ONCE, gather, scatter_add
+
+
+def can_fuse(likelihood: str, data: Rankings) -> bool:
+    """Whether every answer is Plackett-Luce's choices in turn, by distance from a head."""
+    in_turn = (data.tasks == RANK) | ((data.tasks == SELECT) & (data.n_choices == 1))
+    return bool(in_turn.all() and (likelihood != "chain" or data.tuple_sizes.max() == 3))
+
+
+class AnswerBlocks(NamedTuple):
+    """Distinct answers, ``LANES`` to a block. A block has one rater and one shape of answer."""
+
+    shapes: Ints  # (block, 3): the rater, the body's size and the number of choices
+    members: Ints  # (row, lane): each block's heads, then its bodies place by place
+    counts: Floats  # (block, lane): how often that answer was given; 0 in a spare lane
+    chance: Floats  # (block,): the probability of guessing an answer
+
+    @classmethod
+    def of(cls, data: Rankings, raters: Ints | None = None) -> "AnswerBlocks":
+        raters = np.zeros(len(data), np.int64) if raters is None else raters
+        rows = np.column_stack([raters, data.tuple_sizes - 1, data.n_choices, data.heads])
+        rows = np.column_stack([rows, data.bodies])
+        rows = rows[np.lexsort(rows.T[::-1])]
+        firsts = _run_starts(rows)
+        rows, repeats = rows[firsts], np.diff(firsts, append=len(rows))
+
+        starts = _run_starts(rows[:, :3])
+        lengths = np.diff(starts, append=len(rows))
+        n_blocks = -(-lengths // LANES)
+        shapes = np.repeat(rows[starts, :3], n_blocks, axis=0)
+        # Dealing a group across its blocks keeps one head out of neighbouring lanes, whose
+        # additions to the gradient would otherwise wait for one another.
+        rank = np.arange(len(rows)) - np.repeat(starts, lengths)
+        lane, block = np.divmod(rank, np.repeat(n_blocks, lengths))
+        block += np.repeat(np.cumsum(n_blocks) - n_blocks, lengths)
+        members = np.zeros((len(shapes), rows.shape[1] - 3, LANES), np.int32)
+        counts = np.zeros((len(shapes), LANES))
+        members[block, :, lane], counts[block, lane] = rows[:, 3:], repeats
+        used = members[:, :, 0] != PAD
+        return cls(shapes, members[used], counts, 1 / perm(shapes[:, 1], shapes[:, 2]))
+
+
+def _run_starts(rows: Ints) -> Ints:
+    return np.flatnonzero(np.r_[True, (rows[1:] != rows[:-1]).any(axis=1)])
+
+
+@model_kernel
+def fused_logp(
+    layouts: Floats,
+    sharpness: Floats,
+    lapse: Floats,
+    mu: Floats,
+    shapes: Ints,
+    members: Ints,
+    counts: Floats,
+    chance: Floats,
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The total (1,), and its gradients in ``layouts`` (rater, item, dim), sharpness and lapse.
+
+    Each of those three has one entry for all, or one a rater. With T_j the sum of the scores from
+    place j on, choice j has probability q_j = s_j / T_j, and
+
+        d log p / d log s_i = [i was chosen] - q_i sum over choices j <= i of T_i / T_j.
+
+    T_j is held relative to the largest of its scores, so no range of scores can overflow.
+    """
+    members, counts = np.ascontiguousarray(members), np.ascontiguousarray(counts)
+    n_layouts, n_items, dim = layouts.shape
+    n_groups = -(-dim // AXES_AT_ONCE)
+    n_axes, total = n_groups * AXES_AT_ONCE, np.zeros(1)
+    points, by_point = (
+        _zeros(n_layouts * n_items * n_groups),
+        _zeros(n_layouts * n_items * n_groups),
+    )
+    for layout in range(n_layouts):
+        for axis in range(dim):
+            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
+            for item in range(n_items):
+                points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
+    by_sharpness, by_lapse = np.zeros(len(sharpness)), np.zeros(len(lapse))
+
+    width = 0
+    for block in range(len(shapes)):
+        width = max(width, shapes[block, 1])
+    gaps, spans = new_table((width + 1) * n_axes, total), new_table(width, total)
+    log_spans, pulls = new_table(width, total), new_table(width, total)
+    chosen, passed = new_table(width, total), new_table(width, total)
+    zero, heads = filled(spans, 0.0), 0
+
+    for block in range(len(shapes)):
+        rater, size, n_choices = shapes[block, 0], shapes[block, 1], shapes[block, 2]
+        origin = rater % n_layouts * n_groups * n_items
+        exponent, guessing = -sharpness[rater % len(sharpness)], lapse[rater % len(lapse)]
+
+        for member in range(size + 1):
+            for group in range(n_groups):
+                row, start = member * n_axes + group * AXES_AT_ONCE, origin + group * n_items
+                gather(gaps, row, points, start, members, heads + member)
+        for place in range(size):
+            span = zero + mu[0]
+            for axis in range(dim):
+                gap = load(gaps, (place + 1) * n_axes + axis) - load(gaps, axis)
+                store(gaps, (place + 1) * n_axes + axis, gap)
+                span += gap * gap
+            store(spans, place, span)
+        for place in range(size):
+            store(log_spans, place, log(load(spans, place)))
+
+        # From the last place to the first: q_j, and T_j+1 / T_j.
+        largest, relative_total = exponent * load(log_spans, size - 1), zero + 1.0
+        logp, denominator = zero, zero + 1.0
+        store(chosen, size - 1, relative_total)
+        for place in range(size - 2, -1, -1):
+            score = exponent * load(log_spans, place)
+            lesser = exp(where_above(score, largest, largest - score, score - largest))
+            own = where_above(score, largest, 1.0, lesser)
+            rest = where_above(score, largest, lesser, 1.0) * relative_total
+            largest, relative_total = maximum(score, largest), own + rest
+            inverse = 1.0 / relative_total
+            store(chosen, place, own * inverse)
+            store(passed, place + 1, rest * inverse)
+            if place < n_choices:
+                logp += score - largest
+                denominator *= relative_total
+        logp -= log(denominator)
+
+        count = weight = load(counts, block)
+        if guessing > 0:
+            attentive = exp(logp)
+            p = (1.0 - guessing) * attentive + guessing * chance[block]
+            logp, weight = log(p), count / p
+            by_lapse[rater % len(lapse)] += lane_sum(weight * (chance[block] - attentive))
+            weight *= (1.0 - guessing) * attentive
+        total[0] += lane_sum(count * logp)
+
+        exposure, by_exponent = zero, zero
+        for place in range(size):
+            is_choice = 1.0 if place < n_choices else 0.0
+            exposure = exposure * load(passed, place) + is_choice if place else zero + 1.0
+            slope = weight * (is_choice - load(chosen, place) * exposure)
+            by_exponent += slope * load(log_spans, place)
+            # d log s / d x = 2 exponent (x - head) / span
+            store(pulls, place, slope * (2.0 * exponent) / load(spans, place))
+        by_sharpness[rater % len(sharpness)] -= lane_sum(by_exponent)
+        for axis in range(dim):
+            on_head = zero
+            for place in range(size):
+                step = load(pulls, place) * load(gaps, (place + 1) * n_axes + axis)
+                store(gaps, (place + 1) * n_axes + axis, step)
+                on_head -= step
+            store(gaps, axis, on_head)
+        for member in range(size + 1):
+            for group in range(n_groups):
+                row, start = member * n_axes + group * AXES_AT_ONCE, origin + group * n_items
+                scatter_add(gaps, row, by_point, start, members, heads + member)
+        heads += size + 1
+
+    by_layout = np.empty(layouts.shape)
+    for layout in range(n_layouts):
+        for axis in range(dim):
+            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
+            for item in range(n_items):
+                by_layout[layout, item, axis] = by_point[start + item, axis % AXES_AT_ONCE]
+    return total, by_layout, by_sharpness, by_lapse
+
+
+@model_kernel
+def _zeros(n_points: int) -> Floats:
+    table = new_table(n_points * AXES_AT_ONCE // LANES + 1, np.empty(0))
+    table.fill(0.0)
+    return table.reshape(-1, AXES_AT_ONCE)
