@@ -43,22 +43,27 @@ def ours(dataset: str, name: str, dim: int) -> np.ndarray:
     return pair_accuracy(bi.EmbeddingModel(dim).fit(training, **SAMPLING), held_out)
 
 
-@cached
-def theirs(dataset: str, name: str, dim: int, method: str) -> np.ndarray:
-    """cblearn takes triplets, so it gets every pair that a ranking orders."""
+def run_peer(
+    dataset: str, name: str, dim: int, method: str, n_starts: int
+) -> tuple[np.ndarray, float]:
+    """Its hits and its seconds. It takes triplets, so it gets every pair that a ranking orders."""
     training, held_out = answers(dataset, name)
     python = peer_environment("cblearn", ["cblearn==0.4.0"])
     with tempfile.TemporaryDirectory() as folder:
         given, found = Path(folder, "triplets.npy"), Path(folder, "layout.npy")
         np.save(given, np.column_stack(training.ordered_pairs()[1:]))
-        arguments = [method, str(dim), str(len(training.items)), given, found]
-        subprocess.run(
-            [python, Path(__file__).with_name("cblearn_peer.py"), *arguments], check=True
-        )
+        arguments = [method, str(dim), str(len(training.items)), given, found, str(n_starts)]
+        script = Path(__file__).with_name("cblearn_peer.py")
+        seconds = float(subprocess.check_output([python, script, *arguments]))
         layout = np.load(found)
     head, near, far = (layout[items] for items in held_out.ordered_pairs()[1:])
     lead = np.linalg.norm(head - far, axis=1) - np.linalg.norm(head - near, axis=1)
-    return (np.sign(lead) + 1) / 2
+    return (np.sign(lead) + 1) / 2, seconds
+
+
+@cached
+def theirs(dataset: str, name: str, dim: int, method: str) -> np.ndarray:
+    return run_peer(dataset, name, dim, method, n_starts=2)[0]
 
 
 def main() -> None:

@@ -3,7 +3,8 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
+import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,13 @@ def pairs_mean_and_se(values: np.ndarray, held_out: bi.Rankings, form: str = ".3
     queries = held_out.query_ids[held_out.ordered_pairs()[0]]
     error = np.linalg.norm(np.bincount(queries, values - values.mean())) / len(values)
     return f"{values.mean():{form}} ± {error:{form.lstrip('+')}}"
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """The seconds that it took, and its result."""
+    started = time.perf_counter()
+    result = work()
+    return time.perf_counter() - started, result
 
 
 def mean_and_se(values: Any, form: str = ".3f") -> str:

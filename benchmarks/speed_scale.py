@@ -1,0 +1,76 @@
+"""Time and peak memory at the size of the paper's human study, and at a tenth of it."""
+
+import multiprocessing
+import resource
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+from common import RESULTS, mean_and_se, timed
+from speed_baselines import simulated_answers
+
+import bayes_infotuple as bi
+from bayes_infotuple.inference.point import Landscape
+
+SIZES = {"300 items, 19,200 answers": 300, "3,000 items, 192,000 answers": 3000}
+ANSWERS_PER_ITEM = 64
+MODEL = bi.EmbeddingModel(dim=4)
+
+
+def measured(cells: dict[str, str], name: str, work: Callable[[], object]) -> object:
+    seconds, result = timed(work)
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+    cells[name] = f"{seconds:,.0f} s, {peak:.2f} GB"
+    print(f"{name}: {cells[name]}", file=sys.stderr, flush=True)
+    return result
+
+
+def approximately(data: bi.Rankings) -> dict[str, str]:
+    cells: dict[str, str] = {}
+    fit = measured(cells, "`gaussian` fit", partial(MODEL.fit, data, "gaussian", random_seed=0))
+    measured(cells, "then a query for every head", partial(bi.select_queries, fit, random_seed=0))
+    landscape = Landscape(MODEL, data, sharpness=3.0, lapse=0.0)
+    gradient = partial(landscape, fit.mean_coordinates().to_numpy())
+    cells["One gradient"] = f"{1e3 * np.median([timed(gradient)[0] for _ in range(100)]):.2f} ms"
+    return cells
+
+
+def exactly(data: bi.Rankings) -> dict[str, str]:
+    cells: dict[str, str] = {}
+    fit = measured(cells, "MCMC, with the defaults", partial(MODEL.fit, data, random_seed=0))
+    diagnosis = measured(cells, "then diagnostics", fit.diagnose)
+    measured(cells, "then LOO on 2,000 answers", partial(fit.loo, 2000, random_seed=0))
+    page = RESULTS / "speed" / f"report-{len(data.items)}.html"
+    measured(cells, "then the report", partial(bi.report, fit, page))
+    table, verdict = diagnosis.table, "pass" if diagnosis.ok else "fail"
+    summary = f"{verdict}: R-hat {table.r_hat.max():.3f}, ESS {table.ess_bulk.min():.0f}"
+    return cells | {"Diagnostics": summary}
+
+
+def scale() -> Iterator[dict[str, str]]:
+    """Each job has a new process, so that the peak is its own."""
+    columns: dict[str, dict[str, str]] = {size: {} for size in SIZES}
+    for job in (approximately, exactly):
+        for size, n_items in SIZES.items():
+            data = simulated_answers(n_items, ANSWERS_PER_ITEM * n_items, MODEL.dim, seed=0)
+            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                columns[size] |= process.submit(job, data).result()
+    for step in columns[size]:
+        yield {"Step": step, **{size: cells[step] for size, cells in columns.items()}}
+
+
+def wide_selection() -> Iterator[dict[str, str]]:
+    data = simulated_answers(100, 1000, 2, seed=0)
+    for likelihood in ("plackett-luce", "chain"):
+        model = bi.EmbeddingModel(likelihood=likelihood)
+        fit = model.fit(data, draws=200, tune=200, chains=2, random_seed=0, progressbar=False)
+        choose = partial(bi.select_queries, fit, tuple_size=10, random_seed=0, progressbar=False)
+        one_head = [timed(partial(choose, heads=[head]))[0] for head in data.items[:6]][1:]
+        yield {
+            "Likelihood": likelihood,
+            "One head": f"{mean_and_se(one_head)} s",
+            "All 100 heads": f"{timed(choose)[0]:.0f} s",
+        }
