@@ -1,11 +1,14 @@
 """Predictive checks: does the model produce answers like the real ones?"""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 from scipy.special import comb
 
-from bayes_infotuple._support.arrays import PAD, Floats, Ints
-from bayes_infotuple._support.checks import Seed, generator, whole_number
+from bayes_infotuple._support.arrays import PAD, Floats, Ints, chunks
+from bayes_infotuple._support.checks import Seed, generator, share, whole_number
+from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import check_answers, draw_orders
@@ -28,6 +31,7 @@ def posterior_predictive(
     prob: float = 0.9,
     n_draws: int = 200,
     random_seed: Seed = None,
+    progressbar: bool = True,
 ) -> pd.DataFrame:
     """At each rank, how often the nearest remaining item was chosen: by raters and by the model.
 
@@ -44,7 +48,7 @@ def posterior_predictive(
     """
     draws = draws_of(fit).thinned(whole_number("n_draws", n_draws, 2))
     data = fit.data if data is None else require_rankings("data", data).with_items(fit.items)
-    table, observed, simulated = _replicate(draws, data, prob, generator(random_seed))
+    table, observed, simulated = _replicate(draws, data, prob, generator(random_seed), progressbar)
     p_value = ((simulated > observed) + 0.5 * (simulated == observed)).mean(axis=1)
     return table.assign(observed=observed.mean(axis=1), p_value=p_value)
 
@@ -56,6 +60,7 @@ def prior_predictive(
     prob: float = 0.9,
     n_draws: int = 200,
     random_seed: Seed = None,
+    progressbar: bool = True,
 ) -> pd.DataFrame:
     """How consistent the priors expect raters to be, on the queries in ``data``.
 
@@ -64,10 +69,12 @@ def prior_predictive(
     """
     rng, raters = generator(random_seed), modelled_raters(model, require_rankings("data", data))
     draws = prior_draws(model, data.items, whole_number("n_draws", n_draws, 2), rng, raters)
-    return _replicate(draws, data, prob, rng)[0]
+    return _replicate(draws, data, prob, rng, progressbar)[0]
 
 
-def reliability(fit: Posterior, held_out: Rankings, *, bins: int = 10) -> pd.DataFrame:
+def reliability(
+    fit: Posterior, held_out: Rankings, *, bins: int = 10, n_draws: int = 1000
+) -> pd.DataFrame:
     """When the posterior gives a pair's order 80%, do raters give it 80% of the time?
 
     Returns
@@ -77,11 +84,11 @@ def reliability(fit: Posterior, held_out: Rankings, *, bins: int = 10) -> pd.Dat
         ``predicted`` probability, the ``observed`` share, and its standard error ``se``, which
         treats queries and not pairs as independent.
     """
-    draws = draws_of(fit)
+    draws = draws_of(fit).thinned(whole_number("n_draws", n_draws, 1))
+    bins = whole_number("bins", bins, 1)
     held_out = require_rankings("held_out", held_out).with_items(fit.items)
     logs = pair_log_probabilities(draws, held_out)
     predicted = np.maximum(np.exp(logs), -np.expm1(logs))
-    bins = whole_number("bins", bins, 1)
     pairs = pd.DataFrame(
         {
             "bin": np.minimum((predicted - 0.5) * 2 * bins, bins - 1).astype(int),
@@ -99,23 +106,25 @@ def reliability(fit: Posterior, held_out: Rankings, *, bins: int = 10) -> pd.Dat
 
 
 def _replicate(
-    draws: DistanceDraws, data: Rankings, prob: float, rng: np.random.Generator
+    draws: DistanceDraws, data: Rankings, prob: float, rng: np.random.Generator, progressbar: bool
 ) -> tuple[pd.DataFrame, Floats, Floats]:
     """The table's common columns, and the observed and simulated shares (rank, draw)."""
+    share("prob", prob)
     check_answers(draws.likelihood, data)
     index = AnswerIndex.of(data)
     ranks = np.arange(index.n_choices.max())
     is_choice = ranks < index.n_choices[:, None]
     counts = is_choice.sum(axis=0)
 
-    hits = np.zeros((2, len(ranks), draws.n_draws))
-    for rows, theirs in by_rater(draws, data):
-        own = AnswerIndex.of(data[rows])
-        for draw in range(draws.n_draws):
-            scores = pair_log_scores(theirs.take(np.array([draw])), own)[0]
-            again = draw_orders(scores, own, draws.likelihood, theirs.lapse[draw], rng)
-            for kind, orders in enumerate((own.orders, again)):
-                hits[kind, : own.n_choices.max(), draw] += _nearest_chosen(scores, own, orders)
+    hits, done = np.zeros((2, len(ranks), draws.n_draws)), 0
+    with progress_bar("Simulating answers", len(data) * draws.n_draws, progressbar) as report:
+        for rows, theirs in by_rater(draws, data):
+            own = index if len(rows) == len(data) else AnswerIndex.of(data[rows])
+            for draw, scores in enumerate(_scores_by_draw(theirs, own)):
+                again = draw_orders(scores, own, draws.likelihood, theirs.lapse[draw], rng)
+                for kind, orders in enumerate((own.orders, again)):
+                    hits[kind, : own.n_choices.max(), draw] += _nearest_chosen(scores, own, orders)
+                report(done := done + len(rows))
     observed, simulated = hits / counts[:, None]
     lower, upper = interval(simulated, prob).T
     sizes = (index.slots != PAD).sum(axis=1, keepdims=True)
@@ -129,6 +138,11 @@ def _replicate(
         "upper": upper,
     }
     return pd.DataFrame(columns, pd.Index(ranks + 1, name="rank")), observed, simulated
+
+
+def _scores_by_draw(draws: DistanceDraws, index: AnswerIndex) -> Iterator[Floats]:
+    for part in chunks(draws.n_draws, len(index.first)):
+        yield from pair_log_scores(draws.take(np.arange(part.start, part.stop)), index)
 
 
 def _nearest_chosen(scores: Floats, index: AnswerIndex, orders: Ints) -> Ints:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,20 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.arrays import Floats, evenly_spaced
 from bayes_infotuple._support.checks import (
     Seed,
     generator,
     name_some,
     next_seed,
     one_of,
+    share,
     whole_number,
 )
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.analysis import agreement
 from bayes_infotuple.analysis.checks import reliability
+from bayes_infotuple.analysis.truth import true_points
 from bayes_infotuple.analysis.verdict import judge
-from bayes_infotuple.data.labels import item_labels, positions_of
+from bayes_infotuple.data.labels import positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_tuple_size
 from bayes_infotuple.posterior.draws import GaussianDraws, rms_distance
@@ -32,7 +35,7 @@ from bayes_infotuple.posterior.prediction import answer_log_scores, score_answer
 
 Fits = Posterior | Mapping[str, Posterior] | Sequence[Posterior]
 
-_DRAWS_FOR_INFORMATION = 500
+_JUDGING_DRAWS, _ASKING_DRAWS = 1000, 500
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,11 +68,11 @@ class Comparison:
     good_enough: pd.DataFrame
     verdict: str
 
-    def plot(self, axes: Any = None) -> Any:
+    def plot(self, *, ax: Any = None) -> Any:
         """Means, standard deviations and information against the reference's, on three axes."""
         from bayes_infotuple.analysis.drawing.statistics import comparison
 
-        return comparison(self.pairs, self.information, self.reference, axes)
+        return comparison(self.pairs, self.information, self.reference, ax)
 
     def __repr__(self) -> str:
         return f"{self.verdict}\n\n{self.summary.T.to_string(float_format='{:.3f}'.format)}"
@@ -128,11 +131,14 @@ def compare_posteriors(
             raise ValueError(
                 f"{name!r} and {reference!r} are fits of different items: {name_some(sorted(odd))}"
             )
+    share("prob", prob)
+    if truth is not None:
+        true_points(truth, items)
     if held_out is not None:
         held_out = require_rankings("held_out", held_out).with_items(items)
         logs = {
             name: answer_log_scores(draws_of(fit), held_out.with_items(fit.items))
-            for name, fit in fits.items()
+            for name, fit in tracked(fits.items(), "Predicting", len(fits), progressbar)
         }
 
     yardstick = _Yardstick(fits[reference], size, prob, rng)
@@ -144,6 +150,8 @@ def compare_posteriors(
             rows[name] |= _prediction(fit, logs[name], logs[reference], held_out, calibration[name])
     summary = pd.DataFrame.from_dict(rows, orient="index").rename_axis("fit")
     good_enough, verdict = judge(summary, fits, reference, yardstick.lost_at_random, held_out)
+    if (n_compared := len(yardstick.first)) < (n_pairs := math.comb(len(items), 2)):
+        verdict += f"\nIntervals were compared on a random {n_compared:,} of the {n_pairs:,} pairs."
     return Comparison(
         reference,
         summary,
@@ -187,10 +195,11 @@ class _Yardstick:
         # Half the draws judge. The reference asks with the other half, so its own row shows how
         # much information Monte Carlo noise alone appears to lose.
         halves = np.array_split(np.arange(max(2, draws.n_draws)) % draws.n_draws, 2)
-        judges, self.askers = (draws.take(half) for half in halves)
-        self.information = self.candidates.information(
-            judges.thinned(2 * _DRAWS_FOR_INFORMATION), np.arange(len(fit.items))
+        judges, self.askers = (
+            draws.take(half[evenly_spaced(len(half), count)])
+            for half, count in zip(halves, (_JUDGING_DRAWS, _ASKING_DRAWS), strict=True)
         )
+        self.information = self.candidates.information(judges, np.arange(len(fit.items)))
         best = self.information.max(axis=1).mean()
         self.lost_at_random = float(1 - self.information.mean() / best) if best > 0 else 0.0
 
@@ -208,8 +217,8 @@ class _Yardstick:
         pairs.index = pd.MultiIndex.from_arrays(
             [labels[first], labels[second]], names=["item", "other"]
         )
-        askers = self.askers if fit is self.fit else draws
-        scores = self.candidates.information(askers.thinned(_DRAWS_FOR_INFORMATION), own)
+        askers = self.askers if fit is self.fit else draws.thinned(_ASKING_DRAWS)
+        scores = self.candidates.information(askers, own)
         row = {
             "seconds": np.nan if fit.seconds is None else fit.seconds,
             "absolute_bias": pairs.bias.abs().mean(),
@@ -229,12 +238,6 @@ class _Yardstick:
             row["coverage"] = agreement.coverage(raw / draws.rms, distances / rms, self.prob)
             row["coverage_raw"] = agreement.coverage(raw, distances, self.prob)
         return pairs, scores, row
-
-
-def true_points(truth: pd.DataFrame, items: Sequence[str]) -> Floats:
-    if not isinstance(truth, pd.DataFrame):
-        raise TypeError("truth must be a DataFrame of coordinates, indexed by item")
-    return truth.to_numpy(dtype=float)[positions_of(items, item_labels(truth.index))]
 
 
 def _prediction(

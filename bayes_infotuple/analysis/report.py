@@ -10,11 +10,18 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from bayes_infotuple._support.checks import Seed, resolve_seed
+from bayes_infotuple._support.checks import Seed, generator, resolve_seed
 from bayes_infotuple._support.files import PathLike, check_writable, replacing
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis import checks, report_figures
-from bayes_infotuple.analysis.comparison import Fits, compare_posteriors, main_fit, named_fits
+from bayes_infotuple.analysis.comparison import (
+    Comparison,
+    Fits,
+    compare_posteriors,
+    main_fit,
+    named_fits,
+)
+from bayes_infotuple.analysis.drawing.layout import check_marks
 from bayes_infotuple.analysis.methods_text import methods_paragraph, references, task_counts
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_answers
@@ -25,7 +32,9 @@ from bayes_infotuple.posterior.tables import summarise
 # A predictive p-value this near 0 or 1 is reported as a misfit.
 _MISFIT_P = 0.01
 _WORST_ROWS = 8
-_MOST_FEATURES = 20
+_MOST_FEATURES, _MOST_RATERS = 20, 200
+# The checks take a random sample of larger data; it puts a share within 0.004 (one SE).
+_MOST_CHECKED_ANSWERS = 20_000
 
 
 def report(
@@ -64,24 +73,31 @@ def report(
     >>> report({"mcmc": fit, "gaussian": quick}, "report.html")  # doctest: +SKIP
     """
     path, fits, seed = check_writable(path), named_fits(fits), resolve_seed(random_seed)
-    fit = fits[main_fit(fits)]
+    subject = main_fit(fits)
+    fit = fits[subject]
+    check_marks(fit, colors, thumbnails)
     if held_out is not None:
         held_out = require_rankings("held_out", held_out).with_items(fit.items)
         for each in fits.values():
             check_answers(each.model.likelihood, held_out)
 
     page: dict[str, Any] = {"title": title, "note": note, "fits": fits, "fit": fit, "seed": seed}
-    with progress_bar("Writing the report", 4, progressbar) as done:
-        page["comparison"] = None
+    with progress_bar("Writing the report", 6, progressbar) as done:
+        comparison = None
         if len(fits) > 1:
-            page["comparison"] = compare_posteriors(
+            comparison = compare_posteriors(
                 fits, held_out=held_out, random_seed=seed, progressbar=False
             )
         done(1)
-        page |= _describe(fit)
+        page |= _describe(fit) | {"comparison": comparison, "subject": subject}
         done(2)
-        page |= _check(fit, held_out, seed)
+        checked = _sample(fit.data, seed)
+        page |= _check(fit, checked, seed)
         done(3)
+        page |= _predict(fit, checked, held_out, comparison)
+        done(4)
+        page["loo"] = _loo(fit, seed)
+        done(5)
         page["figures"] = report_figures.draw_all(page, colors, thumbnails)
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["table"] = _html_table
@@ -122,6 +138,7 @@ def _describe(fit: Posterior) -> dict[str, Any]:
         "diagnosis": diagnosis,
         "worst": worst,
         "raters": _raters(fit),
+        "most_raters": _MOST_RATERS,
         "relevances": _relevances(fit),
         "methods": methods_paragraph(fit),
         "references": references(fit),
@@ -149,22 +166,42 @@ def _relevances(fit: Posterior) -> pd.DataFrame | None:
     return fit.feature_table().drop(columns="prob").nlargest(_MOST_FEATURES, "mean")
 
 
-def _check(fit: Posterior, held_out: Rankings | None, seed: int) -> dict[str, Any]:
-    posterior = checks.posterior_predictive(fit, random_seed=seed)
-    # Beyond this many log-likelihood values, LOO would take longer than the rest of the report.
-    is_small = 8 * draws_of(fit).n_draws * len(fit.data) <= MAX_LOG_LIKELIHOOD_BYTES
-    loo = None
-    if fit.method == "mcmc" and fit.diagnose().table is not None and is_small:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):
-            loo = fit.loo()
+def _sample(data: Rankings, seed: int) -> Rankings:
+    if len(data) <= _MOST_CHECKED_ANSWERS:
+        return data
+    return data[np.sort(generator(seed).choice(len(data), _MOST_CHECKED_ANSWERS, replace=False))]
+
+
+def _check(fit: Posterior, checked: Rankings, seed: int) -> dict[str, Any]:
+    options: dict[str, Any] = {"random_seed": seed, "progressbar": False}
+    posterior = checks.posterior_predictive(fit, checked, **options)
     return {
+        "checked": checked,
         "posterior_check": posterior,
         "misfit_ranks": list(posterior.index[(posterior.p_value - 0.5).abs() > 0.5 - _MISFIT_P]),
-        "prior_check": checks.prior_predictive(fit.model, fit.data, random_seed=seed),
-        "reliability": checks.reliability(fit, fit.data if held_out is None else held_out),
-        "score": None if held_out is None else fit.score(held_out),
-        "loo": loo,
+        "prior_check": checks.prior_predictive(fit.model, checked, **options),
     }
+
+
+def _predict(
+    fit: Posterior, checked: Rankings, held_out: Rankings | None, comparison: Comparison | None
+) -> dict[str, Any]:
+    if held_out is None:
+        return {"score": None, "reliability": checks.reliability(fit, checked)}
+    if comparison is None:
+        return {"score": fit.score(held_out), "reliability": checks.reliability(fit, held_out)}
+    scores = comparison.summary.loc[comparison.reference]
+    return {"score": scores.to_dict(), "reliability": comparison.calibration}
+
+
+def _loo(fit: Posterior, seed: int) -> Any:
+    if fit.method != "mcmc" or fit.diagnose().table is None:
+        return None
+    if 8 * draws_of(fit).n_draws * len(fit.data) > MAX_LOG_LIKELIHOOD_BYTES:
+        return None
+    # The table that ArviZ prints holds the same warning.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return fit.loo()
 
 
 def _html_table(frame: pd.DataFrame) -> Markup:

@@ -20,7 +20,6 @@ from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_grou
 
 # SVG leaves text to the browser, whose fonts cover every script; it grows with the items.
 _MOST_ITEMS_FOR_SVG = 300
-_MOST_ITEMS_IN_MATRIX = 200
 _TRACED_DISTANCES = 2
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -34,7 +33,6 @@ _STYLE: dict[Any, Any] = {
 def draw_all(page: dict[str, Any], colors: Any, thumbnails: Any) -> dict[str, str]:
     fit, comparison = page["fit"], page["comparison"]
     labelled = "svg" if len(fit.items) <= _MOST_ITEMS_FOR_SVG else "png"
-    items = None if len(fit.items) <= _MOST_ITEMS_IN_MATRIX else fit.items[:_MOST_ITEMS_IN_MATRIX]
     figures = {}
 
     def add(
@@ -51,16 +49,14 @@ def draw_all(page: dict[str, Any], colors: Any, thumbnails: Any) -> dict[str, st
         if (dim := fit.mean_coordinates().sizes["dim"]) > 2:
             axes = (3, 4) if dim > 3 else (1, 3)
             add("further_axes", (9, 7), plots.embedding, fit, dims=axes, **marks)
-        add("distances", (6, 5.4), plots.distance_matrix, fit, items=items)
-        add("uncertainty", (6, 5.4), plots.uncertainty_matrix, fit, items=items)
+        add("distances", (6, 5.4), plots.distance_matrix, fit)
+        add("uncertainty", (6, 5.4), plots.uncertainty_matrix, fit)
         add("posterior_check", (5.2, 3.8), plots.predictive_check, page["posterior_check"])
         add("prior_check", (5.2, 3.8), plots.predictive_check, page["prior_check"])
-        calibration = None if comparison is None else comparison.calibration
-        table = page["reliability"] if calibration is None else calibration
-        add("reliability", (5.2, 4), plots.reliability, table)
+        add("reliability", (5.2, 4), plots.reliability, page["reliability"])
         if comparison is not None:
             figure = Figure(figsize=(10, 3.5), layout="constrained")
-            comparison.plot(figure.subplots(1, 3))
+            comparison.plot(ax=figure.subplots(1, 3))
             figures["comparison"] = _data_uri(figure, "png")
         if page["worst"] is not None:
             figures |= _arviz_figures(fit)

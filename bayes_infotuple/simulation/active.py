@@ -14,7 +14,7 @@ import pandas as pd
 from bayes_infotuple._support.arrays import PAD, Ints
 from bayes_infotuple._support.checks import Seed, next_seed, resolve_seed, whole_number
 from bayes_infotuple._support.progress import announce, progress_bar
-from bayes_infotuple.analysis.comparison import true_points
+from bayes_infotuple.analysis.truth import true_points
 from bayes_infotuple.data.labels import as_label, item_labels
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel

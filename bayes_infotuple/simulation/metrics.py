@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from bayes_infotuple._support.arrays import Floats, distinct_pairs
-from bayes_infotuple.analysis.comparison import true_points
+from bayes_infotuple.analysis.truth import true_points
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.compiled import kernel
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
@@ -24,6 +24,8 @@ __all__ = [
     "queries_needed",
 ]
 
+_MANY_ITEMS, _DRAWS_AMONG_MANY = 1000, 250
+
 
 class CoherenceTest(NamedTuple):
     first_mean: float
@@ -35,16 +37,30 @@ class CoherenceTest(NamedTuple):
 
 
 def kendall_tau(fit: Posterior, truth: pd.DataFrame) -> float:
-    """The mean over heads of Kendall's tau between true and estimated distances to the others."""
-    points, estimated = true_points(truth, fit.items), draws_of(fit).mean_matrix()
+    """The mean over heads of Kendall's tau between true and mean distances to the others.
+
+    Among more than 1,000 items, the means are those of 250 evenly spaced draws.
+    """
+    draws = draws_of(fit)
+    points = true_points(truth, fit.items)
+    if len(points) > _MANY_ITEMS:
+        taus = [
+            stats.kendalltau(np.delete(cdist(points[[head]], points), head), np.delete(row, head))[
+                0
+            ]
+            for head, row in enumerate(draws.thinned(_DRAWS_AMONG_MANY).mean_matrix())
+        ]
+        return float(np.mean(taus))
     others, shape = ~np.eye(len(points), dtype=bool), (len(points), -1)
-    true = cdist(points, points)[others].reshape(shape)
-    return float(_row_taus(true, estimated[others].reshape(shape)).mean())
+    true, estimated = (
+        x[others].reshape(shape) for x in (cdist(points, points), draws.mean_matrix())
+    )
+    return float(_row_taus(true, estimated).mean())
 
 
 @kernel
 def _row_taus(first: Floats, second: Floats) -> Floats:
-    """Tau-b of each pair of rows. A SciPy call per head costs more than a round's whole refit."""
+    """Tau-b of each pair of rows. On short rows, SciPy's overhead would exceed a round's refit."""
     taus = np.empty(len(first))
     for row in range(len(first)):
         x, y = first[row], second[row]

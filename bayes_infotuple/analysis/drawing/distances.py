@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import squareform
 
-from bayes_infotuple._support.arrays import chunks
+from bayes_infotuple._support.arrays import chunks, evenly_spaced
 from bayes_infotuple._support.checks import whole_number
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, LITERAL, axes_or_new, short, tidy
 from bayes_infotuple.data.labels import item_labels, positions_of
-from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
 from bayes_infotuple.posterior.tables import scale_of, summarise
 
-MAX_MATRIX_ITEMS = 500
+_MOST_MATRIX_ITEMS, _MOST_DRAWS = 500, 1000
 _MOST_TICK_LABELS = 70
 
 
@@ -28,7 +28,8 @@ def neighbours(
     scale: str = "relative",
 ) -> Axes:
     """Plot the ``count`` items nearest to ``head``, with equal-tailed intervals."""
-    table = summarise(fit.distance_draws(head, scale=scale).to_numpy().T, prob)
+    distances = require_posterior("fit", fit).distance_draws(head, scale=scale)
+    table = summarise(distances.to_numpy().T, prob)
     table = table.drop(index=positions_of([head], fit.items))
     table = table.nsmallest(whole_number("count", count, 1), "mean")
     ax = axes_or_new(ax, (5, 1 + 0.22 * len(table)))
@@ -70,12 +71,13 @@ def _matrix(
     statistic: str,
     colormap: str,
 ) -> Axes:
-    draws = draws_of(fit).thinned(1000)
-    chosen = positions_of(fit.items if items is None else item_labels(items), fit.items)
-    if not 2 <= len(chosen) <= MAX_MATRIX_ITEMS:
-        raise ValueError(
-            f"a matrix shows 2 to {MAX_MATRIX_ITEMS} items, not {len(chosen):,}; pass items=[...]"
-        )
+    draws = draws_of(fit).thinned(_MOST_DRAWS)
+    if items is None:
+        chosen = evenly_spaced(len(fit.items), _MOST_MATRIX_ITEMS)
+    else:
+        chosen = positions_of(item_labels(items), fit.items)
+    if not 2 <= len(chosen) <= _MOST_MATRIX_ITEMS:
+        raise ValueError(f"a matrix shows 2 to {_MOST_MATRIX_ITEMS} items, not {len(chosen):,}")
     first, second = (chosen[side] for side in np.triu_indices(len(chosen), k=1))
     means, spreads = np.empty((2, len(first)))
     for part in chunks(len(first), draws.n_draws):
@@ -97,4 +99,6 @@ def _matrix(
     ax.set_xticks(range(len(names)), names, rotation=90, fontsize=size, **LITERAL)
     ax.set_yticks(range(len(names)), names, fontsize=size, **LITERAL)
     ax.tick_params(length=0)
+    if items is None and len(chosen) < len(fit.items):
+        ax.set_xlabel(f"{len(chosen)} items, evenly spaced in the list of {len(fit.items):,}")
     return ax

@@ -5,21 +5,26 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import is_color_like, to_rgb, to_rgba
 from matplotlib.image import imread
 from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Ellipse
 
 from bayes_infotuple._support.arrays import Floats, evenly_spaced
 from bayes_infotuple._support.checks import share, whole_number
+from bayes_infotuple._support.files import existing_file
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, axes_or_new, place_labels, tidy
-from bayes_infotuple.data.labels import positions_of
+from bayes_infotuple.data.labels import item_labels, positions_of
 from bayes_infotuple.posterior.alignment import centred, principal_axes, rotation_onto
 from bayes_infotuple.posterior.draws import rms_distance
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.posterior.tables import interval, scale_of
 
+Marks = Mapping[str, Any] | None
+
 _MOST_LABELS = 120
+# Among more items than the first number, only the second number get regions: more would blur.
+_CROWD, _REGIONS_IN_CROWD = 500, 100
 _MOST_DRAWS, _SCATTERED_DRAWS = 1000, 150
 _THUMBNAIL_POINTS = 22
 # The best cut in two explains 64% of a normal's variance, and 75% of a uniform's.
@@ -42,7 +47,8 @@ def embedding(
 
     A region is the ellipse that holds ``prob`` of the item's aligned draws. An item with two
     modes gets a scatter of its draws instead. A ``gaussian`` posterior has only its centre.
-    Under ``raters="individual"`` the axes are those that the raters weigh.
+    Under ``raters="individual"`` the axes are those that the raters weigh. Among more than 500
+    items, only 100 evenly spaced ones and those with labels get regions, as the figure says.
 
     Parameters
     ----------
@@ -59,6 +65,7 @@ def embedding(
     """
     share("prob", prob)
     layouts = _oriented(fit, scale, align_to)
+    check_marks(fit, colors, thumbnails)
     mean = layouts.mean(axis=0)
     if mean.shape[1] == 1:
         # On a line, items are spread upward in their order so that each can be seen.
@@ -66,20 +73,28 @@ def embedding(
         plane = np.stack(np.broadcast_arrays(layouts[..., 0], heights), axis=-1)
     else:
         shown = [whole_number("each of dims", dim, 1, mean.shape[1]) - 1 for dim in dims]
-        if len(shown) != 2:
+        if len(shown) != 2 or shown[0] == shown[1]:
             raise ValueError(f"dims must name two axes, not {dims!r}")
         plane = layouts[..., shown]
     ax = axes_or_new(ax, (6.5, 6))
     points = plane.mean(axis=0)
-    positions_of(colors or {}, fit.items)
-    palette = [(colors or {}).get(item, COLOURS[0]) for item in fit.items]
+    chosen = dict(_by_position(colors, fit))
+    palette = [to_rgba(chosen.get(item, COLOURS[0])) for item in range(len(points))]
+    if labels is None or isinstance(labels, bool):
+        wanted = len(fit.items) <= _MOST_LABELS if labels is None else labels
+        labels = fit.items if wanted else ()
+    labelled, is_crowded = positions_of(item_labels(labels), fit.items), len(points) > _CROWD
     if len(plane) > 2:
-        for item, colour in enumerate(palette):
-            _draw_region(ax, plane[:, item], prob, colour)
-    ax.scatter(*points.T, s=22, facecolors=palette, edgecolors="0.15", linewidths=0.4, zorder=3)
-    for item, image in zip(
-        positions_of(thumbnails or {}, fit.items), (thumbnails or {}).values(), strict=True
-    ):
+        regions = evenly_spaced(len(points), _REGIONS_IN_CROWD if is_crowded else len(points))
+        regions = np.union1d(regions, labelled)
+        for item in regions:
+            _draw_region(ax, plane[:, item], prob, palette[item])
+        if len(regions) < len(points):
+            remark = f"Regions for {len(regions):,} of the {len(points):,} items"
+            ax.text(0.99, 0.01, remark, transform=ax.transAxes, ha="right", va="bottom", size=8)
+    dots: dict[str, Any] = {"s": 4, "linewidths": 0} if is_crowded else {"s": 22, "linewidths": 0.4}
+    ax.scatter(points[:, 0], points[:, 1], facecolors=palette, edgecolors="0.15", zorder=3, **dots)
+    for item, image in _by_position(thumbnails, fit):
         _draw_thumbnail(ax, points[item], image)
 
     unit = "RMS distance = 1" if scale == "relative" else "raw scale"
@@ -91,16 +106,27 @@ def embedding(
         ax.set_aspect("equal", adjustable="datalim")
     ax.margins(0.08)
     ax.autoscale_view()
-    if labels is None or isinstance(labels, bool):
-        wanted = len(fit.items) <= _MOST_LABELS if labels is None else labels
-        labels = fit.items if wanted else ()
-    if len(labels):
+    if len(labelled):
         clearance = _THUMBNAIL_POINTS / 2 if thumbnails else 0
-        place_labels(ax, points[positions_of(labels, fit.items)], labels, clearance)
+        place_labels(ax, points[labelled], [fit.items[item] for item in labelled], clearance)
     return ax
 
 
-def has_two_modes(points: Floats) -> bool:
+def check_marks(fit: Posterior, colors: Marks, thumbnails: Marks) -> None:
+    for item, colour in _by_position(colors, fit):
+        if not is_color_like(colour):
+            raise ValueError(f"colors gives {fit.items[item]!r} {colour!r}, which is no colour")
+    for _, image in _by_position(thumbnails, fit):
+        if not isinstance(image, np.ndarray):
+            existing_file(image)
+
+
+def _by_position(marks: Marks, fit: Posterior) -> list[tuple[int, Any]]:
+    given = {} if marks is None else dict(marks)
+    return list(zip(positions_of(given, fit.items), given.values(), strict=True))
+
+
+def _has_two_modes(points: Floats) -> bool:
     """Whether one cut across the draws' longest axis explains most of their spread along it."""
     values = np.sort((centred(points) @ principal_axes(points))[:, 0])
     below = np.arange(1, len(values))
@@ -116,8 +142,8 @@ def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> Floats:
         size = rms_distance(layouts[0]) or 1.0
         layouts = layouts / (size if np.ndim(scale_of(draws, scale)) else 1.0)
     else:
-        layouts = fit.coordinate_draws().to_numpy() / np.reshape(scale_of(draws, scale), (-1, 1, 1))
-        layouts = layouts[evenly_spaced(len(layouts), _MOST_DRAWS)]
+        layouts = fit.coordinate_draws().to_numpy()[evenly_spaced(draws.n_draws, _MOST_DRAWS)]
+        layouts = layouts / np.reshape(scale_of(draws.thinned(_MOST_DRAWS), scale), (-1, 1, 1))
     mean = layouts.mean(axis=0)
     if align_to is None:
         # Raters' weights give the axes a meaning of their own.
@@ -129,7 +155,7 @@ def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> Floats:
 
 
 def _draw_region(ax: Axes, points: Floats, prob: float, colour: Any) -> None:
-    if has_two_modes(points):
+    if _has_two_modes(points):
         some = points[evenly_spaced(len(points), _SCATTERED_DRAWS)]
         ax.scatter(some[:, 0], some[:, 1], s=5, color=colour, alpha=0.35, linewidths=0, zorder=2)
     elif not np.ptp(points[:, 1]):
@@ -148,6 +174,6 @@ def _draw_region(ax: Axes, points: Floats, prob: float, colour: Any) -> None:
 
 
 def _draw_thumbnail(ax: Axes, point: Floats, image: Any) -> None:
-    pixels = image if isinstance(image, np.ndarray) else imread(image)
+    pixels = image if isinstance(image, np.ndarray) else imread(existing_file(image))
     picture = OffsetImage(pixels, zoom=_THUMBNAIL_POINTS / max(pixels.shape[:2]), cmap="gray")
     ax.add_artist(AnnotationBbox(picture, tuple(point), frameon=False, zorder=4))
