@@ -4,6 +4,7 @@ import xarray as xr
 
 import bayes_infotuple as bi
 from bayes_infotuple.simulation import experiment
+from bayes_infotuple.simulation.active import run_to_the_end
 
 GRID = {
     "strategies": ["paper", "ckl", "random+mds"],
@@ -53,9 +54,9 @@ def test_an_interrupted_experiment_resumes(serial, tmp_path, monkeypatch):
         calls.append(options)
         if len(calls) == 8:
             raise KeyboardInterrupt
-        return bi.run_active(*arguments, **options)
+        return run_to_the_end(*arguments, **options)
 
-    monkeypatch.setattr(experiment, "run_active", counted)
+    monkeypatch.setattr(experiment, "run_to_the_end", counted)
     with pytest.raises(KeyboardInterrupt):
         bi.simulate(12, n_jobs=1, folder=tmp_path, **GRID)
     xr.testing.assert_identical(bi.simulate(12, n_jobs=1, folder=tmp_path, **GRID), serial)

@@ -10,6 +10,7 @@ from synthetic import N_ITEMS, fit_from_draws, model_answers, random_answers
 import bayes_infotuple as bi
 from bayes_infotuple import metrics, oracles
 from bayes_infotuple.simulation.experiment import replay_split
+from bayes_infotuple.simulation.oracles import recording_of
 
 LINE = pd.DataFrame([0.0, 1.0, 3.0], index=list("abc"))
 
@@ -41,10 +42,10 @@ def test_the_inversion_rate_is_the_one_asked_for(truth, size):
 def test_replay_gives_each_recorded_answer_once():
     oracle = oracles.Replay(bi.Rankings(list("abcde"), [0, 1], [[3, 1, 2], [4, 0, 2]], [3, 1]))
     rng = np.random.default_rng(0)
-    assert sorted(oracle.bodies(0, 2, 50, rng).tolist()) == [[1, 2], [1, 3], [2, 3]]
-    assert not len(oracle.bodies(1, 2, 50, rng))
+    assert sorted(recording_of(oracle).bodies(0, 2, 50, rng).tolist()) == [[1, 2], [1, 3], [2, 3]]
+    assert not len(recording_of(oracle).bodies(1, 2, 50, rng))
     assert oracle("a", ["c", "d"]) == ["d", "c"]
-    assert not len(oracle.bodies(0, 2, 50, rng))
+    assert not len(recording_of(oracle).bodies(0, 2, 50, rng))
     with pytest.raises(ValueError, match="no unused recorded answer"):
         oracle("a", ["c", "d"])
 
@@ -52,7 +53,8 @@ def test_replay_gives_each_recorded_answer_once():
 def test_replay_candidates_cannot_reveal_the_recorded_order(data):
     opposite = bi.Rankings(data.items, data.heads, data.bodies[:, ::-1])
     offered = [
-        oracles.Replay(each).bodies(3, 2, 30, np.random.default_rng(0)) for each in (data, opposite)
+        recording_of(oracles.Replay(each)).bodies(3, 2, 30, np.random.default_rng(0))
+        for each in (data, opposite)
     ]
     np.testing.assert_array_equal(*offered)
 

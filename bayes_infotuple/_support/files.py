@@ -1,11 +1,14 @@
 """Writing files so that a failure never damages what was there."""
 
+import io
 import os
 import secrets
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 
@@ -28,32 +31,58 @@ def check_writable(path: PathLike) -> Path:
         raise FileNotFoundError(f"cannot write {path}: the folder {path.parent} does not exist")
     if path.exists() and not path.is_file():
         raise OSError(f"cannot write {path}: it is not an ordinary file")
-    probe = _temporary_beside(path)
-    try:
+    with _temporary_for(path) as probe:
         probe.write_bytes(b"0")
-    except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        if probe.exists():
-            probe.unlink()
     return path
+
+
+def output_folder(folder: PathLike) -> Path:
+    """Make the folder if need be, and check that files can be written in it."""
+    folder = Path(folder).expanduser()
+    if folder.exists() and not folder.is_dir():
+        raise NotADirectoryError(f"cannot write in {folder}: it is a file, not a folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(f"cannot make the folder {folder}: {error.strerror}") from error
+    with _temporary_for(folder, inside=folder) as probe:
+        probe.write_bytes(b"0")
+    return folder
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that takes the place of ``path`` once it is whole and on disk."""
     path = check_writable(path).resolve()
-    temporary = _temporary_beside(path)
-    try:
+    with _temporary_for(path) as temporary:
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
         if path.exists():
             shutil.copymode(path, temporary)
         temporary.replace(path)
+
+
+def write_netcdf(content: Any, path: PathLike, **options: Any) -> None:
+    """Write an xarray ``Dataset`` or ``DataTree``.
+
+    HDF5 can crash on a full disk, and xarray can deadlock on Ctrl-C. So the file is made in
+    memory, and in a thread, which Ctrl-C does not reach.
+    """
+    with replacing(path) as temporary, ThreadPoolExecutor(1) as thread:
+        image = io.BytesIO()
+        thread.submit(content.to_netcdf, image, engine="h5netcdf", **options).result()
+        temporary.write_bytes(image.getbuffer())
+
+
+@contextmanager
+def _temporary_for(path: Path, inside: Path | None = None) -> Iterator[Path]:
+    """A name that is cleared away afterwards. The system's errors are made to name ``path``."""
+    temporary = (inside or path.parent) / f".{secrets.token_hex(6)}.part"
+    try:
+        yield temporary
+    except OSError as error:
+        raise OSError(f"cannot write {path}: {error.strerror or error}") from error
     finally:
-        temporary.unlink(missing_ok=True)
-
-
-def _temporary_beside(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(6)}.part")
+        if temporary.exists():
+            temporary.unlink()

@@ -9,11 +9,12 @@ from scipy.special import comb
 from bayes_infotuple._support.arrays import PAD, Floats, Ints, chunks
 from bayes_infotuple._support.checks import Seed, generator, share, whole_number
 from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple.analysis.arguments import model_or_default
 from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import check_answers, draw_orders
 from bayes_infotuple.model.raters import modelled_raters
-from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
 from bayes_infotuple.posterior.prediction import pair_hits, pair_log_probabilities, pair_log_scores
@@ -37,7 +38,19 @@ def posterior_predictive(
 
     Each draw judges "nearest" by its own distances, for the real answers and for answers that it
     simulates to the same queries. The items of an unordered pick count as chosen nearest first,
-    and an odd one out as a choice of the nearest pair. ``data`` defaults to the fitted answers.
+    and an odd one out as a choice of the nearest pair.
+
+    Parameters
+    ----------
+    fit : Posterior
+    data : Rankings, optional
+        By default, the fitted answers.
+    prob : float
+        The mass of the equal-tailed interval.
+    n_draws : int
+        How many draws each simulate every answer.
+    random_seed : int, optional
+    progressbar : bool
 
     Returns
     -------
@@ -45,6 +58,14 @@ def posterior_predictive(
         ``answers``, ``chance``, ``predicted`` with its ``lower`` and ``upper`` limits,
         ``observed``, and ``p_value``: the share of draws whose simulated answers chose the nearest
         more often than the real ones. Values near 0 or 1 show a misfit.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.checks.posterior_predictive(run.posterior, random_seed=0).answers.tolist()
+    [84, 24, 24]
     """
     draws = draws_of(fit).thinned(whole_number("n_draws", n_draws, 2))
     data = fit.data if data is None else require_rankings("data", data).with_items(fit.items)
@@ -54,7 +75,7 @@ def posterior_predictive(
 
 
 def prior_predictive(
-    model: ModelSpec,
+    model: EmbeddingModel,
     data: Rankings,
     *,
     prob: float = 0.9,
@@ -66,7 +87,28 @@ def prior_predictive(
 
     The table is that of `posterior_predictive` without ``observed`` and ``p_value``. A sound prior
     spans the range from near chance to nearly perfect.
+
+    Parameters
+    ----------
+    model : EmbeddingModel
+    data : Rankings
+    prob : float
+        The mass of the equal-tailed interval.
+    n_draws : int
+        How many draws each simulate every answer.
+    random_seed : int, optional
+    progressbar : bool
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> table = bi.checks.prior_predictive(bi.EmbeddingModel(), run.rankings, random_seed=0)
+    >>> bool((table.predicted > table.chance).all())
+    True
     """
+    model = model_or_default(model)
     rng, raters = generator(random_seed), modelled_raters(model, require_rankings("data", data))
     draws = prior_draws(model, data.items, whole_number("n_draws", n_draws, 2), rng, raters)
     return _replicate(draws, data, prob, rng, progressbar)[0]
@@ -77,12 +119,31 @@ def reliability(
 ) -> pd.DataFrame:
     """When the posterior gives a pair's order 80%, do raters give it 80% of the time?
 
+    Parameters
+    ----------
+    fit : Posterior
+    held_out : Rankings
+        Answers that the fit has not seen.
+    bins : int
+    n_draws : int
+        At most this many evenly spaced draws make each prediction.
+
     Returns
     -------
     DataFrame
         For each bin of predicted probability from 0.5 to 1 that is not empty: ``pairs``, the mean
         ``predicted`` probability, the ``observed`` share, and its standard error ``se``, which
         treats queries and not pairs as independent.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> train, test = run.rankings.split(random_seed=0)
+    >>> fit = bi.EmbeddingModel().fit(train, "gaussian", random_seed=0)
+    >>> list(bi.checks.reliability(fit, test))
+    ['pairs', 'predicted', 'observed', 'se']
     """
     draws = draws_of(fit).thinned(whole_number("n_draws", n_draws, 1))
     bins = whole_number("bins", bins, 1)

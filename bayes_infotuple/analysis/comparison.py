@@ -23,8 +23,8 @@ from bayes_infotuple._support.checks import (
 )
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.analysis import agreement
+from bayes_infotuple.analysis.arguments import true_points
 from bayes_infotuple.analysis.checks import reliability
-from bayes_infotuple.analysis.truth import true_points
 from bayes_infotuple.analysis.verdict import judge
 from bayes_infotuple.data.labels import positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
@@ -58,6 +58,11 @@ class Comparison:
         For each other fit, whether it serves for intervals, for asking and for prediction.
     verdict : str
         The same in words.
+
+    Examples
+    --------
+    >>> comparison = compare_posteriors({"mcmc": fit, "gaussian": quick})  # doctest: +SKIP
+    >>> comparison.summary.sd_ratio["gaussian"]  # doctest: +SKIP
     """
 
     reference: str
@@ -113,10 +118,21 @@ def compare_posteriors(
         The mass of the equal-tailed intervals.
     random_seed : int
         Picks the candidates, and the pairs where there are more than 2,000.
+    progressbar : bool
+
+    Returns
+    -------
+    Comparison
 
     Examples
     --------
-    >>> print(compare_posteriors({"mcmc": fit, "gaussian": quick}).verdict)  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> narrow = run.posterior.model.fit(run.rankings, "gaussian", sigma=0.1, random_seed=0)
+    >>> comparison = bi.compare_posteriors({"narrow": narrow, "wide": run.posterior})
+    >>> comparison.good_enough.intervals.to_dict()
+    {'wide': False}
     """
     fits = named_fits(fits)
     if len(fits) < 2:

@@ -9,14 +9,15 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._compat import compare_elpds, kfold_elpd
-from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, resolve_seed, whole_number
 from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple.analysis.arguments import listed, model_or_default
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.posterior.loo import standard_error
-from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.posterior import draws_of
 from bayes_infotuple.posterior.prediction import answer_log_scores
 
 _DEFAULT_FOLDS = 5
@@ -55,20 +56,25 @@ def compare_models(
     Returns
     -------
     DataFrame
-        ArviZ's table, best first, with ``dim``, ``likelihood`` and ``validation`` added; and
-        ``r_hat``, the largest in any of a model's MCMC fits, or else ``converged``.
+        ArviZ's table, best first, with ``dim``, ``likelihood`` and ``validation`` added;
+        ``converged``, whether all of a model's fits pass `Posterior.diagnose`; and ``r_hat``, the
+        largest in any of them, which only MCMC has.
 
     Examples
     --------
-    >>> table = compare_models(data, dims=[2, 3, 4], random_seed=0)  # doctest: +SKIP
-    >>> table.dim.iloc[0]  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> quickly = {"method": "gaussian", "sigma": 0.1, "draws": 50, "folds": 2, "random_seed": 0}
+    >>> bi.compare_models(run.rankings, dims=[1, 2], **quickly).dim.tolist()
+    [2, 1]
     """
     require_rankings("data", data)
-    model, seed = model or EmbeddingModel(), resolve_seed(random_seed)
-    kinds = [likelihoods] if isinstance(likelihoods, str) else likelihoods or [model.likelihood]
+    model, seed = model_or_default(model), resolve_seed(random_seed)
+    kinds = listed("likelihoods", model.likelihood if likelihoods is None else likelihoods)
     models = {
         f"{kind}, dim {dim}": model.replace(dim=dim, likelihood=kind)
-        for kind, dim in product(kinds, dims)
+        for kind, dim in product(kinds, listed("dims", dims))
     }
     if len(models) < 2:
         raise ValueError("compare_models needs at least two models: give more dims or likelihoods")
@@ -81,18 +87,29 @@ def compare_models(
     extras = {}
     with progress_bar("Fitting models", len(models) * len(subsets), progressbar) as report:
         for name, candidate in models.items():
-            fits = []
+            # Only what is measured is kept: a large fit takes a gigabyte.
+            measures, diagnoses = [], []
             for subset in subsets:
-                fits.append(
-                    candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
-                )
-                report(len(elpds) * len(subsets) + len(fits))
-            elpds[name] = fits[0].loo() if fold_of is None else _held_out_elpd(fits, data, fold_of)
+                fit = candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
+                draws = draws_of(fit)
+                measures.append(fit.loo() if fold_of is None else answer_log_scores(draws, data))
+                diagnoses.append(fit.diagnose())
+                n_draws = draws.n_draws
+                del fit, draws
+                report(len(elpds) * len(subsets) + len(measures))
+            elpds[name] = (
+                measures[0]
+                if fold_of is None
+                else _held_out_elpd(np.array(measures), data, fold_of, n_draws)
+            )
             extras[name] = {
                 "dim": candidate.dim,
                 "likelihood": candidate.likelihood,
                 "validation": "LOO" if fold_of is None else f"{len(subsets)} folds by query",
-                **_convergence(fits),
+                "converged": all(diagnosis.ok for diagnosis in diagnoses),
+                "r_hat": np.max(
+                    [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
+                ),
             }
     # Stacking takes the exp of each query's total, which a much-repeated query would underflow.
     can_stack = min(float(elpd.elpd_i.min()) for elpd in elpds.values()) > -600
@@ -117,29 +134,23 @@ def _assign_folds(data: Rankings, folds: int | str, method: str, seed: int) -> I
     return np.random.default_rng(seed).permutation(n_queries)[ids] % count
 
 
-def _held_out_elpd(fits: list[Posterior], data: Rankings, fold_of: Ints) -> Any:
-    """One entry per query, so that the standard errors do not count its repeats as independent."""
-    scores = np.array([answer_log_scores(draws_of(fit), data) for fit in fits])
+def _held_out_elpd(scores: Floats, data: Rankings, fold_of: Ints, n_draws: int) -> Any:
+    """From log scores (fold left out, answer).
+
+    It has one entry per query, so that standard errors do not count repeats as independent.
+    """
     held_out = scores[fold_of, np.arange(len(data))]
-    within_sample = (scores.sum(axis=0) - held_out) / (len(fits) - 1)
+    within_sample = (scores.sum(axis=0) - held_out) / (len(scores) - 1)
     by_query = np.bincount(data.query_ids, held_out)
     return kfold_elpd(
         elpd=float(by_query.sum()),
         se=standard_error(by_query),
         p=float((within_sample - held_out).sum()),
-        n_samples=draws_of(fits[0]).n_draws,
+        n_samples=n_draws,
         n_data_points=len(by_query),
         scale="log",
         warning=False,
         good_k=None,
         elpd_i=xr.DataArray(by_query, dims="query"),
-        n_folds=len(fits),
+        n_folds=len(scores),
     )
-
-
-def _convergence(fits: list[Posterior]) -> dict[str, Any]:
-    diagnoses = [fit.diagnose() for fit in fits]
-    if fits[0].method != "mcmc":
-        return {"converged": all(diagnosis.ok for diagnosis in diagnoses)}
-    r_hats = [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
-    return {"r_hat": np.max(r_hats)}

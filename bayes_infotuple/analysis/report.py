@@ -66,11 +66,19 @@ def report(
     colors, thumbnails : dict, optional
         As for `plots.embedding`.
     random_seed : int
-        For the predictive checks and the comparison.
+        For the predictive checks and the comparison, and the samples that they take of large data.
+    progressbar : bool
+
+    Returns
+    -------
+    Path
 
     Examples
     --------
-    >>> report({"mcmc": fit, "gaussian": quick}, "report.html")  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.report(run.posterior, "report.html")  # doctest: +SKIP
     """
     path, fits, seed = check_writable(path), named_fits(fits), resolve_seed(random_seed)
     subject = main_fit(fits)

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from bayes_infotuple._compat import arviz_figure, idata_from_groups
 from bayes_infotuple.analysis import plots
-from bayes_infotuple.analysis.drawing.canvas import short
+from bayes_infotuple.analysis.drawing.canvas import DPI, short
 from bayes_infotuple.posterior.convergence import watched_pairs
 from bayes_infotuple.posterior.groups import sampled_group
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
@@ -97,6 +97,6 @@ def _slowest_quantities(fit: Posterior) -> xr.Dataset:
 
 def _data_uri(figure: Figure, kind: str) -> str:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format=kind, dpi=130, metadata={"Date": None} if kind == "svg" else None)
+    figure.savefig(buffer, format=kind, dpi=DPI, metadata={"Date": None} if kind == "svg" else None)
     mime = "image/svg+xml" if kind == "svg" else "image/png"
     return f"data:{mime};base64,{base64.b64encode(buffer.getvalue()).decode()}"

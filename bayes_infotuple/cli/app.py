@@ -53,4 +53,4 @@ def main() -> None:
         try:
             app()
         except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
-            sys.exit(f"Error: {error}")
+            sys.exit(f"Error: {str(error) or type(error).__name__}")

@@ -87,7 +87,7 @@ def simulate(
             inversion_rate=inversion_rate,
         ),
     )
-    written = write_outputs(result, out)
+    written = write_outputs(result, out.expanduser())
     goal = "held-out accuracy" if replay else "mean Kendall's tau, with simulated raters"
     print(f"Queries needed, burn-in included, to reach {target:g} ({goal}):")
     table = queries_needed(result, target)

@@ -30,8 +30,6 @@ def draw_neighbourhood(
     A flat projection would put strangers inside the circle of voters. So radii are true
     distances, and only the angles, which the panels share, come from a projection.
     """
-    if ax is not None and np.shape(ax) != (len(spaces),):
-        raise ValueError(f"ax must hold {len(spaces)} axes, one for each panel")
     axes = axes_or_new(ax, (9.5, 4.4), len(spaces))
     others = np.delete(np.arange(len(labels)), point)
     distances = [np.linalg.norm(space - space[point], axis=1) for space in spaces.values()]

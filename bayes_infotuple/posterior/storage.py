@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_infotuple._support.files import PathLike, existing_file, replacing
+from bayes_infotuple._support.files import PathLike, existing_file, write_netcdf
 from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.posterior.groups import Groups
 
@@ -43,8 +43,7 @@ def write_fit(fit: StoredFit, path: PathLike) -> None:
         }
         for node in tree.children.values()
     }
-    with replacing(path) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf", encoding=encoding)
+    write_netcdf(tree, path, encoding=encoding)
 
 
 def read_fit(path: PathLike) -> StoredFit:
@@ -60,8 +59,10 @@ def read_fit(path: PathLike) -> StoredFit:
             if 1 <= version <= FIT_FORMAT_VERSION:
                 groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
                 data = _rankings_of(groups.pop(_RANKINGS_GROUP))
+                if not groups.keys() & {"posterior", "gaussian"}:
+                    raise ValueError("it holds no posterior")
                 return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path} is damaged or incomplete: {error}") from error
     if not is_ours:
         raise ValueError(f"{path} is a netCDF file, but not a fit that bayes_infotuple saved")

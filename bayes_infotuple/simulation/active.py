@@ -14,7 +14,7 @@ import pandas as pd
 from bayes_infotuple._support.arrays import PAD, Ints
 from bayes_infotuple._support.checks import Seed, next_seed, resolve_seed, whole_number
 from bayes_infotuple._support.progress import announce, progress_bar
-from bayes_infotuple.analysis.truth import true_points
+from bayes_infotuple.analysis.arguments import model_or_default, true_points
 from bayes_infotuple.data.labels import as_label, item_labels
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
@@ -22,7 +22,7 @@ from bayes_infotuple.model.likelihood import check_answers, check_tuple_size
 from bayes_infotuple.posterior.posterior import Posterior
 from bayes_infotuple.selection.candidates import AnyBody, CandidateSource, candidate_count
 from bayes_infotuple.simulation import metrics
-from bayes_infotuple.simulation.oracles import Deterministic, Oracle, Replay
+from bayes_infotuple.simulation.oracles import Oracle, Replay, SimulatedRater, recording_of
 from bayes_infotuple.simulation.strategies import Refitter, Strategy, random_queries
 
 
@@ -35,10 +35,20 @@ class ActiveRun:
     rankings : Rankings
         Every answer, ``initial`` ones included, also if the run stopped early.
     history : DataFrame
-        One row per round, from that round's quick refit; round 0 is the burn-in.
+        One row per round, from that round's quick refit; round 0 is the burn-in. It has
+        ``answers``, ``cost`` (normalised queries per item), ``coherence``, ``elapsed`` (seconds),
+        and where they apply ``tau``, ``accuracy`` and ``labelling_seconds``.
     error : BaseException or None
         What stopped the run early.
     random_seed : int
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> run.history.answers.tolist(), run.error
+    ([60, 72, 84], None)
     """
 
     rankings: Rankings
@@ -107,6 +117,12 @@ def run_active(
         True coordinates, which add tau to the history. A simulated oracle brings its own.
     held_out : Rankings, optional
         Adds accuracy to the history. Nothing is fitted to it.
+    random_seed : int, optional
+    progressbar : bool
+
+    Returns
+    -------
+    ActiveRun
 
     Examples
     --------
@@ -121,10 +137,11 @@ def run_active(
     labels, seed = item_labels(items), resolve_seed(random_seed)
     if len(labels) < 3:
         raise ValueError(f"at least 3 items are needed, not {len(labels)}")
-    if model is not None and dim not in (None, model.dim):
+    model = model_or_default(model, **({} if dim is None else {"dim": dim}))
+    if dim not in (None, model.dim):
         raise ValueError(f"dim={dim}, but the model has dim={model.dim}")
     plan = Strategy.named(strategy, posterior)
-    spec = plan.model_from(model or EmbeddingModel(2 if dim is None else dim))
+    spec = plan.model_from(model)
     size = plan.checked_size(whole_number("tuple_size", tuple_size, 3, len(labels)))
     check_tuple_size(spec.likelihood, size)
     count = candidate_count(len(labels), size - 1, n_candidates, omega)
@@ -134,7 +151,7 @@ def run_active(
     whole_number("burn_in", burn_in, 1 if initial is None else 0)
     if initial is not None:
         check_answers(spec.likelihood, require_rankings("initial", initial))
-    if truth is None and isinstance(oracle, Deterministic):
+    if truth is None and isinstance(oracle, SimulatedRater):
         truth = oracle.truth
     if truth is not None:
         true_points(truth, labels)
@@ -174,11 +191,22 @@ def run_active(
     return ActiveRun(log.rankings(), table, error, seed, final_fit)
 
 
+def run_to_the_end(oracle: Oracle, items: Iterable[Any], **options: Any) -> ActiveRun:
+    """`run_active` for answers that cost nothing: whatever stops the run is raised."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "the run stopped early")
+        run = run_active(oracle, items, **options)
+    if run.error is not None:
+        raise run.error
+    return run
+
+
 class _AnswerLog:
     """Puts queries to the oracle, and keeps each answer the moment it is given."""
 
     def __init__(self, oracle: Oracle, items: tuple[str, ...], initial: Rankings | None) -> None:
         self.oracle, self.items = oracle, items
+        self._recording = recording_of(oracle) if isinstance(oracle, Replay) else None
         self.initial = None if initial is None else initial.with_items(items)
         # (head, body in ranked order, how many are ranked, seconds)
         self._answers: list[tuple[int, list[int], int, float]] = []
@@ -199,7 +227,7 @@ class _AnswerLog:
                     f"returned {reply!r}; it must return a list of those labels, each at most once"
                 )
             order = [shown.pop(label) for label in ranked] + sorted(shown.values())
-            seconds = self.oracle.last_seconds if isinstance(self.oracle, Replay) else np.nan
+            seconds = np.nan if self._recording is None else self._recording.last_seconds
             self._answers.append((head, order, len(ranked), seconds))
         return len(queries)
 
@@ -225,7 +253,7 @@ def _source_for(oracle: Oracle, items: tuple[str, ...], tuple_size: int) -> Cand
             f"the recorded answers rank too few items for tuples of {tuple_size}; "
             f"they cover tuples of up to {oracle.largest_tuple_size}"
         )
-    return oracle
+    return recording_of(oracle)
 
 
 def _measure(

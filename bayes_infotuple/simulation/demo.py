@@ -5,13 +5,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from bayes_infotuple._support.checks import Seed, generator, next_seed
-from bayes_infotuple._support.files import check_writable, replacing
+from bayes_infotuple._support.files import check_writable, output_folder
 from bayes_infotuple.analysis import plots
+from bayes_infotuple.analysis.drawing.canvas import save_png
 from bayes_infotuple.analysis.report import report
 from bayes_infotuple.data.csv_files import write_csv
 from bayes_infotuple.data.datasets import colours
+from bayes_infotuple.data.reading import read_rankings
 from bayes_infotuple.selection.queries import select_queries
-from bayes_infotuple.simulation.active import ActiveRun, run_active
+from bayes_infotuple.simulation.active import ActiveRun, run_to_the_end
 from bayes_infotuple.simulation.oracles import PlackettLuce
 
 _TITLE = "Colours, as ranked by a simulated rater"
@@ -25,15 +27,17 @@ _FILES = {
 
 
 def run_demo(folder: Path, seed: Seed, progressbar: bool) -> tuple[ActiveRun, dict[Path, str]]:
-    folder.mkdir(exist_ok=True)
+    (truth, rgb), rng, folder = colours(), generator(seed), output_folder(folder)
     answers, saved, queries, picture, page = (check_writable(folder / name) for name in _FILES)
-    (truth, rgb), rng = colours(), generator(seed)
+    taken = [name for name in _FILES if (folder / name).exists()]
+    if taken and not _holds_answers_about(answers, set(truth.index)):
+        raise FileExistsError(
+            f"the demo would overwrite your {folder / taken[0]}; choose another --out"
+        )
     rater = PlackettLuce(truth, exponent=9, random_seed=next_seed(rng))
-    run = run_active(
+    run = run_to_the_end(
         rater, truth.index, burn_in=3, rounds=8, random_seed=next_seed(rng), progressbar=progressbar
     )
-    if run.error is not None:
-        raise run.error
     run.rankings.to_csv(answers)
     fit = run.posterior
     fit.save(saved)
@@ -43,8 +47,16 @@ def run_demo(folder: Path, seed: Seed, progressbar: bool) -> tuple[ActiveRun, di
     ax = figure.subplots()
     ax.set_title(f"{_TITLE}\n{len(run.rankings)} answers, 90% credible regions")
     plots.embedding(fit, ax=ax, colors=rgb)
-    with replacing(picture) as temporary:
-        figure.savefig(temporary, format="png", dpi=130)
+    save_png(figure, picture)
     note = "No people took part: a simulated rater gave every answer."
     report(fit, page, title=_TITLE, note=note, colors=rgb, progressbar=progressbar)
     return run, {folder / name: description for name, description in _FILES.items()}
+
+
+def _holds_answers_about(path: Path, items: set[str]) -> bool:
+    """An earlier demo, even an interrupted one, is known by its answers, which it writes first."""
+    try:
+        data = read_rankings(path)
+    except (OSError, ValueError):
+        return False
+    return set(data.items) == items and data.raters is None and data.seconds is None

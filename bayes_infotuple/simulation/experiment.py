@@ -1,14 +1,11 @@
 """Experiments: strategies x tuple sizes x oracles x seeds, in parallel and resumable."""
 
 import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import product
-from pathlib import Path
 from typing import Any
 
-import joblib
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -16,14 +13,16 @@ import xarray as xr
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple._support.progress import tracked
+from bayes_infotuple.analysis.arguments import listed, model_or_default
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.model.likelihood import check_tuple_size
 from bayes_infotuple.selection.candidates import candidate_count
 from bayes_infotuple.simulation import oracles as raters
-from bayes_infotuple.simulation.active import run_active
+from bayes_infotuple.simulation.active import run_to_the_end
 from bayes_infotuple.simulation.results import RunStore, as_dataset, fingerprint
-from bayes_infotuple.simulation.strategies import Strategy
+from bayes_infotuple.simulation.strategies import Strategy, check_refittable
+from bayes_infotuple.simulation.workers import check_workers, in_parallel
 
 SIMULATED_ORACLES = ("deterministic", "plackett-luce", "gaussian")
 # The inversion rate is set on tuples of one size, so that every size faces the same rater.
@@ -86,24 +85,36 @@ def simulate(
     dask_address : str, optional
         Run on this Dask scheduler instead; needs the ``dask`` extra.
     random_seed : int
+    progressbar : bool
 
     Returns
     -------
     Dataset (strategy, tuple_size, oracle, seed, round)
         ``tau`` or ``accuracy``, ``coherence``, ``answers`` and ``cost`` (normalised queries per
         item). See `plots.learning_curves` and `metrics.queries_needed`.
+
+    Examples
+    --------
+    >>> result = simulate(8, strategies=["paper"], tuple_sizes=[4], seeds=1, budget=4, n_jobs=1)
+    >>> result.cost.squeeze().values
+    array([5., 7., 9.])
     """
-    model = model or EmbeddingModel()
+    model = model_or_default(model)
+    check_refittable(model)
     if isinstance(items, Rankings):
         if oracles is not None:
             raise ValueError("recorded answers are their own oracle; leave out oracles")
         names, n_items = ["replay"], len(items.items)
-        largest = raters.Replay(items).largest_tuple_size
+        largest = raters.Replay(require_rankings("items", items)).largest_tuple_size
+        if largest < 3:
+            raise ValueError("a replay needs answers that rank at least two body items")
+        if not len(replay_split(items, held_out, seed=0)[0]):
+            raise ValueError("held_out has every recorded query, so nothing is left to replay")
     else:
         if held_out is not None:
             raise ValueError("held_out applies only to a replay of recorded answers")
         largest = n_items = checks.whole_number("items", items, 3)
-        names = _listed(["gaussian"] if oracles is None else oracles, "oracles")
+        names = listed("oracles", ["gaussian"] if oracles is None else oracles)
         for name in names:
             checks.one_of("each oracle", name, SIMULATED_ORACLES)
     if inversion_rate is not None and "plackett-luce" not in names:
@@ -111,10 +122,10 @@ def simulate(
     if tuple_sizes is None:
         tuple_sizes = [3, 5] if largest >= 5 else [3]
     axes = {
-        "strategy": _listed(strategies, "strategies"),
+        "strategy": listed("strategies", strategies),
         "tuple_size": [
             checks.whole_number("each tuple size", size, 3, largest)
-            for size in _listed(tuple_sizes, "tuple_sizes")
+            for size in listed("tuple_sizes", tuple_sizes)
         ],
         "oracle": names,
         "seed": list(range(checks.whole_number("seeds", seeds, 1))),
@@ -126,7 +137,7 @@ def simulate(
         checks.whole_number("burn_in", burn_in, 1),
         checks.whole_number("budget", budget, 1),
         checks.positive_number("noise_sd", noise_sd),
-        None if inversion_rate is None else checks.share("inversion_rate", inversion_rate),
+        None if inversion_rate is None else raters.checked_inversion_rate(inversion_rate),
         candidate_count(n_items, 2, n_candidates, None),
         checks.resolve_seed(random_seed),
     )
@@ -134,12 +145,12 @@ def simulate(
     cells = sorted((c for c in product(*axes.values()) if setup.can_run(c)), key=lambda c: c[3])
     if not cells:
         raise ValueError("ckl asks triplets only; include tuple size 3")
+    check_workers(n_jobs, dask_address)
 
-    store = RunStore(None if folder is None else Path(folder).expanduser(), setup.describe())
+    store = RunStore(folder, setup.describe())
     histories = {cell: history for cell in cells if (history := store.read(cell)) is not None}
     if pending := [cell for cell in cells if cell not in histories]:
-        with _workers(n_jobs, dask_address) as parallel:
-            finished = parallel(joblib.delayed(setup.run)(cell) for cell in pending)
+        with in_parallel(setup.run, pending, n_jobs, dask_address) as finished:
             for cell, history in tracked(finished, "Simulating", len(pending), progressbar):
                 store.write(cell, history)
                 histories[cell] = history
@@ -174,7 +185,7 @@ class _Setup:
         rng = np.random.default_rng([self.random_seed, seed])
         world_seed, rater_seed, run_seed = (checks.next_seed(rng) for _ in range(3))
         oracle, held_out = self._oracle(oracle_name, world_seed, rater_seed)
-        run = run_active(
+        run = run_to_the_end(
             oracle,
             oracle.items,
             model=self.model,
@@ -187,8 +198,6 @@ class _Setup:
             progressbar=False,
             **_strategy_arguments(strategy),
         )
-        if run.error is not None:
-            raise run.error
         return cell, run.history.drop(columns="elapsed")
 
     def _oracle(self, name: str, world_seed: int, seed: int) -> tuple[Any, Rankings | None]:
@@ -221,26 +230,3 @@ def replay_split(
 def _strategy_arguments(name: str) -> dict[str, Any]:
     strategy, _, posterior = name.partition("+")
     return {"strategy": strategy, "posterior": posterior or None}
-
-
-def _listed(values: Any, name: str) -> list[Any]:
-    listed = list(dict.fromkeys([values] if np.isscalar(values) else values))
-    if not listed:
-        raise ValueError(f"{name} is empty")
-    return listed
-
-
-@contextmanager
-def _workers(n_jobs: int, dask_address: str | None) -> Iterator[joblib.Parallel]:
-    options = {"return_as": "generator_unordered", "batch_size": 1}
-    if dask_address is None:
-        yield joblib.Parallel(n_jobs, **options)
-        return
-    try:
-        from distributed import Client
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "running on Dask needs the dask extra: in a clone, pip install '.[dask]'"
-        ) from error
-    with Client(dask_address) as client, joblib.parallel_config(backend="dask", client=client):
-        yield joblib.Parallel(-1, **options)

@@ -1,6 +1,6 @@
 """The paper's measures of an embedding and of what it cost (its section 4.2)."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,10 +8,10 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from bayes_infotuple._support.arrays import Floats, distinct_pairs
-from bayes_infotuple.analysis.truth import true_points
+from bayes_infotuple.analysis.arguments import true_points
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.compiled import kernel
-from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
 from bayes_infotuple.simulation.results import queries_needed
 
 __all__ = [
@@ -27,7 +27,18 @@ __all__ = [
 _MANY_ITEMS, _DRAWS_AMONG_MANY = 1000, 250
 
 
-class CoherenceTest(NamedTuple):
+@dataclass(frozen=True)
+class CoherenceTest:
+    """The result of `coherence_test`.
+
+    Attributes
+    ----------
+    first_mean, first_se, second_mean, second_se : float
+        Each fit's mean coherence, and its standard error over answers.
+    t, p_value : float
+        Welch's statistic, positive if the first is the more coherent, and its two-sided p-value.
+    """
+
     first_mean: float
     first_se: float
     second_mean: float
@@ -40,6 +51,20 @@ def kendall_tau(fit: Posterior, truth: pd.DataFrame) -> float:
     """The mean over heads of Kendall's tau between true and mean distances to the others.
 
     Among more than 1,000 items, the means are those of 250 evenly spaced draws.
+
+    Parameters
+    ----------
+    fit : Posterior
+    truth : DataFrame
+        Coordinates, indexed by item.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.metrics.kendall_tau(run.posterior, rater.truth) > 0.5
+    True
     """
     draws = draws_of(fit)
     points = true_points(truth, fit.items)
@@ -80,16 +105,43 @@ def held_out_accuracy(fit: Posterior, held_out: Rankings) -> float:
     """The share of ordered pairs that the mean distances agree with; a tie counts half.
 
     This is the paper's measure. `Posterior.score` uses predictive probabilities instead.
+
+    Parameters
+    ----------
+    fit : Posterior
+    held_out : Rankings
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> train, test = run.rankings.split(random_seed=0)
+    >>> fit = bi.EmbeddingModel().fit(train, "gaussian", random_seed=0)
+    >>> bi.metrics.held_out_accuracy(fit, test) > 0.6
+    True
     """
-    return float((_agreement(fit, held_out).mean() + 1) / 2)
+    return float((_agreement(fit, require_rankings("held_out", held_out)).mean() + 1) / 2)
 
 
 def coherence(fit: Posterior, data: Rankings | None = None) -> Floats:
     """Each answer's rank correlation (Kendall's) with the order that the mean distances give.
 
     The paper's coherence is the mean of these. ``data`` defaults to the fitted answers.
+
+    Returns
+    -------
+    ndarray (answer,)
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.metrics.coherence(run.posterior).shape
+    (84,)
     """
-    data = fit.data if data is None else data
+    data = require_posterior("fit", fit).data if data is None else data
     signs, rows = _agreement(fit, data), data.ordered_pairs()[0]
     return np.bincount(rows, signs) / np.bincount(rows)
 
@@ -99,23 +151,49 @@ def coherence_test(first: Posterior, second: Posterior) -> CoherenceTest:
 
     The paper compares tuple sizes this way. Give the fits equally many constraints: a fit to few
     answers agrees with them by overfitting.
+
+    Returns
+    -------
+    CoherenceTest
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.metrics.coherence_test(run.posterior, run.posterior).p_value
+    1.0
     """
     a, b = coherence(first), coherence(second)
+    if min(len(a), len(b)) < 2:
+        raise ValueError("a coherence test needs at least two answers in each fit")
     test = stats.ttest_ind(a, b, equal_var=False)
     values = a.mean(), stats.sem(a), b.mean(), stats.sem(b), test.statistic, test.pvalue
     return CoherenceTest(*map(float, values))
 
 
 def normalised_queries(data: Rankings) -> int:
-    """The answers' cost in triplets: a tuple of size k counts k - 2."""
-    return int((data.tuple_sizes - 2).sum())
+    """The answers' cost in triplets: a tuple of size k counts k - 2.
+
+    Examples
+    --------
+    >>> normalised_queries(Rankings(list("abcde"), heads=[0], bodies=[[1, 2, 3, 4]]))
+    3
+    """
+    return int((require_rankings("data", data).tuple_sizes - 2).sum())
 
 
 def labelling_seconds(data: Rankings) -> float:
     """The total time that the answers took.
 
     A missing time counts as the mean for its tuple size; if that size has none, the result is NaN.
+
+    Examples
+    --------
+    >>> labelling_seconds(Rankings(list("abc"), [0, 1], [[1, 2], [2, 0]], seconds=[3, np.nan]))
+    6.0
     """
+    require_rankings("data", data)
     seconds = pd.Series(np.nan if data.seconds is None else data.seconds, range(len(data)))
     typical = seconds.groupby(data.tuple_sizes).transform("mean")
     return float(seconds.fillna(typical).sum(skipna=False))

@@ -11,11 +11,13 @@ import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import expit
 
-from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import Seed, generator, positive_number, share, whole_number
-from bayes_infotuple.data.labels import item_labels
-from bayes_infotuple.data.rankings import RANK, Rankings, require_rankings
-from bayes_infotuple.selection.candidates import distinct_rows, random_subsets
+from bayes_infotuple.analysis.arguments import true_points
+from bayes_infotuple.data.labels import item_labels, positions_of
+from bayes_infotuple.data.rankings import Rankings, require_rankings
+from bayes_infotuple.selection.candidates import random_subsets
+from bayes_infotuple.simulation.recording import Recording
 
 __all__ = ["Deterministic", "GaussianNoise", "PlackettLuce", "Replay", "random_layout"]
 
@@ -26,6 +28,10 @@ _CALIBRATION_TUPLES = 20_000
 
 def random_layout(n_items: int, dim: int = 2, *, random_seed: Seed = None) -> pd.DataFrame:
     """Standard normal points, as in the paper's synthetic experiments.
+
+    Returns
+    -------
+    DataFrame (item, dim)
 
     Examples
     --------
@@ -39,8 +45,33 @@ def random_layout(n_items: int, dim: int = 2, *, random_seed: Seed = None) -> pd
     return pd.DataFrame(points, labels, pd.RangeIndex(1, dim + 1, name="dim"))
 
 
-class Deterministic:
+class SimulatedRater:
+    """What the simulated raters share: ``truth``, ``items``, and ranking by what they perceive."""
+
+    def __init__(self, truth: pd.DataFrame) -> None:
+        self._points = true_points(truth)
+        self.truth, self.items = truth, item_labels(truth.index)
+        self._row = {item: row for row, item in enumerate(self.items)}
+
+    def __call__(self, head: str, body: Sequence[str]) -> list[str]:
+        try:
+            points = self._points[[self._row[item] for item in (head, *body)]]
+        except KeyError:
+            points = self._points[positions_of((head, *body), self.items)]
+        return [body[index] for index in np.argsort(self._perceive(points), kind="stable")]
+
+    def _perceive(self, points: Floats) -> Floats:
+        """How unlike the head, in row 0, each other row seems."""
+        return np.linalg.norm(points[1:] - points[0], axis=1)
+
+
+class Deterministic(SimulatedRater):
     """A simulated rater who ranks by the true distances.
+
+    Parameters
+    ----------
+    truth : DataFrame
+        Coordinates, indexed by item. It is kept as ``truth``, and its labels as ``items``.
 
     Examples
     --------
@@ -49,24 +80,24 @@ class Deterministic:
     ['cat', 'whale']
     """
 
-    def __init__(self, truth: pd.DataFrame) -> None:
-        if not isinstance(truth, pd.DataFrame):
-            raise TypeError("truth must be a DataFrame of coordinates, indexed by item")
-        self.truth, self.items = truth, item_labels(truth.index)
-        self._points = truth.to_numpy(dtype=float)
-        self._row = {item: row for row, item in enumerate(self.items)}
 
-    def __call__(self, head: str, body: Sequence[str]) -> list[str]:
-        points = self._points[[self._row[item] for item in (head, *body)]]
-        return [body[index] for index in np.argsort(self._perceive(points), kind="stable")]
+class GaussianNoise(SimulatedRater):
+    """A simulated rater who sees every coordinate with fresh normal noise at each query.
 
-    def _perceive(self, points: Floats) -> Floats:
-        """How unlike the head, in row 0, each other row seems."""
-        return np.linalg.norm(points[1:] - points[0], axis=1)
+    Parameters
+    ----------
+    truth : DataFrame
+        As for `Deterministic`.
+    sd : float
+        Of the noise, in the units of ``truth``. The head gets it too.
+    random_seed : int, optional
 
-
-class GaussianNoise(Deterministic):
-    """A simulated rater who sees every coordinate with fresh normal noise at each query."""
+    Examples
+    --------
+    >>> truth = pd.DataFrame([0.0, 1.0, 5.0], index=["dog", "cat", "whale"])
+    >>> GaussianNoise(truth, sd=0.1, random_seed=0)("dog", ["whale", "cat"])
+    ['cat', 'whale']
+    """
 
     def __init__(self, truth: pd.DataFrame, sd: float = 0.35, *, random_seed: Seed = None) -> None:
         super().__init__(truth)
@@ -76,10 +107,24 @@ class GaussianNoise(Deterministic):
         return super()._perceive(self._rng.normal(points, self.sd))
 
 
-class PlackettLuce(Deterministic):
+class PlackettLuce(SimulatedRater):
     """A simulated Plackett-Luce rater with scores ``(1 + d)^-exponent``.
 
     These are not the model's scores, so the model is misspecified on purpose.
+
+    Parameters
+    ----------
+    truth : DataFrame
+        As for `Deterministic`.
+    exponent : float
+        A larger one gives a more consistent rater.
+    random_seed : int, optional
+
+    Examples
+    --------
+    >>> truth = pd.DataFrame([0.0, 1.0, 5.0], index=["dog", "cat", "whale"])
+    >>> PlackettLuce(truth, exponent=9, random_seed=0)("dog", ["whale", "cat"])
+    ['cat', 'whale']
     """
 
     def __init__(
@@ -92,9 +137,15 @@ class PlackettLuce(Deterministic):
     def with_inversion_rate(
         cls, truth: pd.DataFrame, rate: float, *, tuple_size: int, random_seed: Seed = None
     ) -> "PlackettLuce":
-        """A rater who reverses this share of the truly adjacent pairs in random tuples."""
-        if share("the inversion rate", rate) >= 0.5:
-            raise ValueError(f"the inversion rate must be below 0.5, which is chance, not {rate}")
+        """A rater who reverses this share of the truly adjacent pairs in random tuples.
+
+        Examples
+        --------
+        >>> truth = random_layout(20, random_seed=0)
+        >>> PlackettLuce.with_inversion_rate(truth, 0.1, tuple_size=5, random_seed=0).exponent > 2.5
+        True
+        """
+        rate = checked_inversion_rate(rate)
         oracle = cls(truth, random_seed=random_seed)
         size = whole_number("tuple_size", tuple_size, 3, len(truth))
         tuples = random_subsets(len(truth), size, _CALIBRATION_TUPLES, oracle._rng)
@@ -116,6 +167,12 @@ class PlackettLuce(Deterministic):
         return self.exponent * np.log1p(distances) - self._rng.gumbel(size=len(distances))
 
 
+def checked_inversion_rate(rate: float) -> float:
+    if share("the inversion rate", rate) >= 0.5:
+        raise ValueError(f"the inversion rate must be below 0.5, which is chance, not {rate}")
+    return float(rate)
+
+
 class Replay:
     """Answers from recorded rankings, each of which is used at most once.
 
@@ -123,48 +180,31 @@ class Replay:
     within that answer's ranked items. Candidates are offered with their items in item order,
     so they tell nothing of the recorded order.
 
+    Parameters
+    ----------
+    recorded : Rankings
+    random_seed : int, optional
+        Chooses among the answers that cover a query.
+
     Attributes
     ----------
+    items : tuple of str
     largest_tuple_size : int
-    last_seconds : float
-        The recorded time of the last answer, if the whole of it was used; otherwise NaN.
+
+    Examples
+    --------
+    >>> recorded = Rankings(["dog", "cat", "seal", "whale"], heads=[0], bodies=[[1, 2, 3]])
+    >>> Replay(recorded)("dog", ["whale", "cat"])
+    ['cat', 'whale']
     """
 
     def __init__(self, recorded: Rankings, *, random_seed: Seed = None) -> None:
-        self.items = require_rankings("recorded", recorded).items
-        if (recorded.tasks != RANK).any():
-            raise ValueError("only rankings can be replayed, not unordered picks or odd ones out")
-        self._row = {item: row for row, item in enumerate(self.items)}
-        self._rng = generator(random_seed)
-        sizes = recorded.tuple_sizes - 1
-        known = np.where(recorded.n_choices == sizes - 1, sizes, recorded.n_ranked)
-        places = np.arange(recorded.bodies.shape[1])
-        ranked = np.where(places < known[:, None], recorded.bodies, PAD)
-        self.largest_tuple_size, self.last_seconds = int(known.max()) + 1, np.nan
-        self._recorded, self._ranked = recorded, ranked
-        self._unused = [np.flatnonzero(recorded.heads == head) for head in range(len(self.items))]
+        self._recording = Recording(require_rankings("recorded", recorded), generator(random_seed))
+        self.items, self.largest_tuple_size = recorded.items, self._recording.largest_tuple_size
 
     def __call__(self, head: str, body: Sequence[str]) -> list[str]:
-        unused = self._unused[self._row[head]]
-        asked = np.isin(self._ranked[unused], [self._row[item] for item in body])
-        covering = np.flatnonzero(asked.sum(axis=1) == len(body))
-        if not len(covering):
-            raise ValueError(f"no unused recorded answer ranks {list(body)} against {head!r}")
-        answer = self._rng.choice(covering)
-        self._unused[self._row[head]] = np.delete(unused, answer)
-        row, seconds = unused[answer], self._recorded.seconds
-        is_whole = (self._recorded.bodies[row] != PAD).sum() == len(body)
-        self.last_seconds = seconds[row] if is_whole and seconds is not None else np.nan
-        return [self.items[index] for index in self._ranked[row, asked[answer]]]
+        return self._recording.answer(head, body)
 
-    def bodies(self, head: int, size: int, count: int, rng: np.random.Generator) -> Ints:
-        """Up to ``count`` distinct bodies that can be answered, as sorted item indices."""
-        # Sorted before anything random happens, so no choice can depend on the recorded order.
-        pool = np.sort(self._ranked[self._unused[head]], axis=1)
-        pool = pool[(pool != PAD).sum(axis=1) >= size]
-        if not len(pool):
-            return np.empty((0, size), dtype=np.int64)
-        # Every answer equally often, in random order, and a random part of each.
-        rows = pool[np.resize(rng.permutation(len(pool)), 2 * count)]
-        places = np.argsort(rng.random(rows.shape) + (rows == PAD), axis=1)[:, :size]
-        return distinct_rows(np.sort(np.take_along_axis(rows, places, axis=1), axis=1))[:count]
+
+def recording_of(replay: Replay) -> Recording:
+    return replay._recording

@@ -5,7 +5,8 @@ from pathlib import Path
 import xarray as xr
 from matplotlib.figure import Figure
 
-from bayes_infotuple._support.files import replacing
+from bayes_infotuple._support.files import write_netcdf
+from bayes_infotuple.analysis.drawing.canvas import save_png
 from bayes_infotuple.analysis.plots import learning_curves
 
 
@@ -16,8 +17,6 @@ def write_outputs(result: xr.Dataset, folder: Path) -> list[Path]:
     for name, ax in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
         learning_curves(result, oracle=str(name), ax=ax)
     paths = [folder / "result.nc", folder / "learning-curves.png"]
-    with replacing(paths[0]) as temporary:
-        result.to_netcdf(temporary, engine="h5netcdf")
-    with replacing(paths[1]) as temporary:
-        figure.savefig(temporary, format="png", dpi=130)
+    write_netcdf(result, paths[0])
+    save_png(figure, paths[1])
     return paths

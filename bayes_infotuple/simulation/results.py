@@ -12,9 +12,11 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._support.checks import share
-from bayes_infotuple._support.files import check_writable, replacing
+from bayes_infotuple._support.files import PathLike, output_folder, replacing
+from bayes_infotuple.analysis.arguments import main_metric
 from bayes_infotuple.data.rankings import Rankings
 
+EXPERIMENT_FORMAT = "bayes_infotuple experiment"
 EXPERIMENT_FORMAT_VERSION = 1
 
 Cell = tuple[Any, ...]
@@ -23,11 +25,9 @@ Cell = tuple[Any, ...]
 class RunStore:
     """One JSON file per finished run, named by a hash of everything that decides its result."""
 
-    def __init__(self, folder: Path | None, settings: Mapping[str, Any]) -> None:
-        self.folder, self.settings = folder, dict(settings)
-        if folder is not None:
-            folder.mkdir(parents=True, exist_ok=True)
-            check_writable(folder / "run.json")
+    def __init__(self, folder: PathLike | None, settings: Mapping[str, Any]) -> None:
+        self.folder = None if folder is None else output_folder(folder)
+        self.settings = dict(settings)
 
     def read(self, cell: Cell) -> pd.DataFrame | None:
         if self.folder is None or not (path := self._path(self.folder, cell)).exists():
@@ -35,7 +35,7 @@ class RunStore:
         try:
             stored = json.loads(path.read_text(encoding="utf-8"))
             if stored["format_version"] <= EXPERIMENT_FORMAT_VERSION:
-                return pd.DataFrame(stored["history"]).rename_axis("round")
+                return pd.DataFrame(stored["history"], dtype=float).rename_axis("round")
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"{path} is damaged; delete it to repeat that run") from error
         raise ValueError(f"{path} has a newer format version; upgrade bayes_infotuple")
@@ -44,11 +44,12 @@ class RunStore:
         if self.folder is None:
             return
         stored = {
+            "format": EXPERIMENT_FORMAT,
             "format_version": EXPERIMENT_FORMAT_VERSION,
             "package_version": version("bayes-infotuple"),
             "settings": self.settings,
             "cell": cell,
-            "history": history.to_dict("list"),
+            "history": history.astype(object).where(history.notna(), None).to_dict("list"),
         }
         with replacing(self._path(self.folder, cell)) as temporary:
             temporary.write_text(json.dumps(stored), encoding="utf-8")
@@ -59,7 +60,8 @@ class RunStore:
 
 
 def fingerprint(data: Rankings) -> str:
-    content = [data.items, data.heads.tolist(), data.bodies.tolist(), data.n_ranked.tolist()]
+    columns = (data.heads, data.bodies, data.n_ranked, data.tasks, data.seconds)
+    content = [data.items, *(None if column is None else column.tolist() for column in columns)]
     return hashlib.sha256(json.dumps(content).encode()).hexdigest()
 
 
@@ -69,7 +71,7 @@ def as_dataset(
     result = pd.concat(histories, names=list(axes)).astype(float).to_xarray().reindex(axes)
     result = result.assign_coords({name: np.array(labels) for name, labels in axes.items()})
     return result.sortby("round").assign_attrs(
-        format="bayes_infotuple experiment",
+        format=EXPERIMENT_FORMAT,
         format_version=EXPERIMENT_FORMAT_VERSION,
         settings=json.dumps(settings),
     )
@@ -80,14 +82,26 @@ def queries_needed(result: xr.Dataset, target: float = 0.8) -> pd.DataFrame:
 
     The target is a tau, or for a replay an accuracy. Curves are interpolated between rounds.
 
+    Parameters
+    ----------
+    result : Dataset
+    target : float
+
     Returns
     -------
     DataFrame, indexed by (oracle, strategy, tuple_size)
         ``queries`` (NaN if the target is not reached), its jackknife standard error over seeds,
         the same in ``normalised_queries``, and the ``final`` value with its standard error.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> result = bi.simulate(8, strategies=["paper"], tuple_sizes=[4], seeds=2, budget=2, n_jobs=1)
+    >>> bi.metrics.queries_needed(result, target=0.01).queries.tolist()
+    [40.0]
     """
     share("target", target, one=True)
-    metric = "tau" if "tau" in result else "accuracy"
+    metric = main_metric(result)
     runs = result.to_dataframe().dropna(subset=[metric])
     rows = {}
     for key, curves in runs.groupby(["oracle", "strategy", "tuple_size"], sort=False):

@@ -96,12 +96,16 @@ def random_queries(
     return [(head, body) for head in range(n_items) for body in source.bodies(head, size, 1, rng)]
 
 
+def check_refittable(model: EmbeddingModel) -> None:
+    if model.raters != "pooled":
+        raise ValueError("refits between rounds pool the raters; use raters='pooled'")
+
+
 class Refitter:
     """Refits one kind of posterior, each time starting from where the last fit ended."""
 
     def __init__(self, model: EmbeddingModel, posterior: str, rng: np.random.Generator) -> None:
-        if model.raters != "pooled":
-            raise ValueError("refits between rounds pool the raters; use raters='pooled'")
+        check_refittable(model)
         self.model, self.rng = model, rng
         self.method, self.options = _POSTERIORS[posterior]
         self._chains = WarmChains(model, rng, WARM_OPTIONS)

@@ -5,14 +5,18 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.files import PathLike, replacing
 
 # Okabe and Ito's palette, which readers with colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999")
 
 # Without these, a label such as $x_1$ would be typeset, and a stray $ or _ could raise.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+DPI = 130
 
 _LABEL_ANGLES = np.radians([0, 180, 90, 270, 45, 135, 315, 225])
 _LABEL_GAPS = (4, 11, 20, 32)
@@ -21,10 +25,17 @@ _LONGEST_LABEL = 40
 
 def axes_or_new(ax: Any, size: tuple[float, float], columns: int = 1) -> Any:
     if ax is not None:
+        if columns > 1 and np.shape(ax) != (columns,):
+            raise ValueError(f"ax must hold {columns} axes, one for each panel")
         return ax
     import matplotlib.pyplot as plt
 
     return plt.subplots(1, columns, figsize=size, layout="constrained")[1]
+
+
+def save_png(figure: Figure, path: PathLike) -> None:
+    with replacing(path) as temporary:
+        figure.savefig(temporary, format="png", dpi=DPI)
 
 
 def tidy(ax: Axes, xlabel: str, ylabel: str) -> Axes:

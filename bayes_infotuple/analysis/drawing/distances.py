@@ -27,7 +27,30 @@ def neighbours(
     prob: float = 0.9,
     scale: str = "relative",
 ) -> Axes:
-    """Plot the ``count`` items nearest to ``head``, with equal-tailed intervals."""
+    """Plot the ``count`` items nearest to ``head``, with equal-tailed intervals.
+
+    Parameters
+    ----------
+    fit : Posterior
+    head : str
+    ax : Axes, optional
+    count : int
+    prob : float
+        The intervals' mass.
+    scale : {"relative", "raw"}
+        Relative divides each draw by its RMS distance.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> ax = bi.plots.neighbours(run.posterior, "item1", count=5)
+    """
     distances = require_posterior("fit", fit).distance_draws(head, scale=scale)
     table = summarise(distances.to_numpy().T, prob)
     table = table.drop(index=positions_of([head], fit.items))
@@ -48,7 +71,29 @@ def distance_matrix(
     items: Sequence[str] | None = None,
     scale: str = "relative",
 ) -> Axes:
-    """Plot posterior mean distances, with similar items together unless ``items`` is given."""
+    """Plot posterior mean distances, with similar items together unless ``items`` is given.
+
+    Parameters
+    ----------
+    fit : Posterior
+        Up to 1,000 of its draws are used.
+    ax : Axes, optional
+    items : list of str, optional
+        Up to 500, in this order. By default all, or 500 evenly spaced ones.
+    scale : {"relative", "raw"}
+        Relative divides each draw by its RMS distance.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> ax = bi.plots.distance_matrix(run.posterior)
+    """
     return _matrix(fit, ax, items, scale, "mean", "viridis")
 
 
@@ -59,7 +104,29 @@ def uncertainty_matrix(
     items: Sequence[str] | None = None,
     scale: str = "relative",
 ) -> Axes:
-    """Plot the distances' posterior standard deviations, in the order of `distance_matrix`."""
+    """Plot the distances' posterior standard deviations, in the order of `distance_matrix`.
+
+    Parameters
+    ----------
+    fit : Posterior
+        Up to 1,000 of its draws are used.
+    ax : Axes, optional
+    items : list of str, optional
+        Up to 500, in this order. By default all, or 500 evenly spaced ones.
+    scale : {"relative", "raw"}
+        Relative divides each draw by its RMS distance.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> ax = bi.plots.uncertainty_matrix(run.posterior)
+    """
     return _matrix(fit, ax, items, scale, "sd", "magma_r")
 
 

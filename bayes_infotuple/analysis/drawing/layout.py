@@ -52,6 +52,10 @@ def embedding(
 
     Parameters
     ----------
+    fit : Posterior
+        Up to 1,000 of its draws are used.
+    ax : Axes, optional
+    prob : float
     dims : pair of int
         Which principal axes to show, counted from 1.
     scale : {"relative", "raw"}
@@ -62,6 +66,17 @@ def embedding(
         By item: a Matplotlib colour; an image file or array.
     align_to : Posterior, optional
         Take the orientation of this fit of the same items.
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> ax = bi.plots.embedding(run.posterior, colors={"item1": "red"})
     """
     share("prob", prob)
     layouts = _oriented(fit, scale, align_to)

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator
 
 from bayes_infotuple._support.checks import one_of
+from bayes_infotuple.analysis.arguments import main_metric
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, LITERAL, axes_or_new, legend, tidy
 
 _GUIDE: dict[str, Any] = {"color": "0.5", "lw": 0.8, "ls": "--", "zorder": 1}
@@ -16,7 +17,26 @@ _METRIC_NAMES = {"tau": "Mean Kendall's tau", "accuracy": "Held-out accuracy"}
 
 
 def predictive_check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot a table from `checks.posterior_predictive` or `checks.prior_predictive`."""
+    """Plot a table from `checks.posterior_predictive` or `checks.prior_predictive`.
+
+    Parameters
+    ----------
+    table : DataFrame
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> table = bi.checks.posterior_predictive(run.posterior, random_seed=0)
+    >>> ax = bi.plots.predictive_check(table)
+    """
+    _require_table(table, "lower", "checks.posterior_predictive or checks.prior_predictive")
     ax, ranks = axes_or_new(ax, (5, 3.5)), table.index.to_numpy()
     style = {"color": COLOURS[0], "alpha": 0.35, "width": 0.5}
     handles = {
@@ -33,7 +53,25 @@ def predictive_check(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 
 def reliability(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
-    """Plot a table from `checks.reliability`, or a comparison's ``calibration``."""
+    """Plot a table from `checks.reliability`, or a comparison's ``calibration``.
+
+    Parameters
+    ----------
+    table : DataFrame
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> ax = bi.plots.reliability(bi.checks.reliability(run.posterior, run.rankings))
+    """
+    _require_table(table, "se", "checks.reliability")
     ax = axes_or_new(ax, (4.2, 4))
     several = table.index.nlevels > 1
     tables = dict(list(table.groupby(level=0, sort=False))) if several else {"": table}
@@ -46,6 +84,11 @@ def reliability(table: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         legend(ax, handles, [str(name) for name in tables], loc="lower right")
     ax.set(xlim=(0.48, 1.02), ylim=(max(0, min(0.48, ax.get_ylim()[0])), 1.02))
     return tidy(ax, "Predicted probability", "Observed share (± 2 SE)")
+
+
+def _require_table(table: Any, column: str, source: str) -> None:
+    if not isinstance(table, pd.DataFrame) or column not in table or table.empty:
+        raise TypeError(f"table must be the result of {source}")
 
 
 def comparison(pairs: pd.DataFrame, information: pd.DataFrame, reference: str, axes: Any) -> Any:
@@ -87,12 +130,29 @@ def learning_curves(
 ) -> Axes:
     """Plot a `simulate` result against its cost: the mean over seeds, within one standard error.
 
-    ``oracle`` defaults to the first, and ``metric`` to tau, or accuracy where there is no truth.
+    Parameters
+    ----------
+    result : Dataset
+    oracle : str, optional
+        By default the first.
+    metric : str, optional
+        By default tau, or accuracy where there is no truth.
+    ax : Axes, optional
+
+    Returns
+    -------
+    Axes
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> result = bi.simulate(8, strategies=["paper"], tuple_sizes=[4], seeds=2, budget=2, n_jobs=1)
+    >>> ax = bi.plots.learning_curves(result)
     """
+    usual = main_metric(result)
     names = [str(name) for name in result["oracle"].to_numpy()]
     oracle = one_of("oracle", oracle or names[0], names)
-    metric = metric or ("tau" if "tau" in result else "accuracy")
-    one_of("metric", metric, [str(name) for name in result.data_vars])
+    metric = one_of("metric", metric or usual, [str(name) for name in result.data_vars])
     rows = result.sel(oracle=oracle).to_dataframe().dropna(subset=[metric])
     ax, handles = axes_or_new(ax, (5.5, 4)), {}
     colours = dict(zip(result["strategy"].to_numpy(), cycle(COLOURS)))
