@@ -41,8 +41,8 @@ def test_gaussian_noise_never_changes_between_releases():
 
 
 def test_a_failed_save_leaves_the_old_file(gaussian, tmp_path, monkeypatch):
-    def fill_the_disk(tree, path, **_):
-        path.write_bytes(b"half")
+    def fill_the_disk(tree, file, **_):
+        file.write(b"half")
         raise OSError("No space left on device")
 
     (tmp_path / "fit.nc").write_bytes(b"old")
