@@ -1,0 +1,69 @@
+"""Files of format version 1, from simulated answers. Never make them again: they must open."""
+
+import json
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+import xarray as xr
+
+import bayes_infotuple as bi
+from bayes_infotuple.simulation import experiment
+
+FIXTURES = Path(__file__).parent / "fixtures"
+EXPERIMENT = {"strategies": ["paper"], "tuple_sizes": [4], "seeds": 2, "budget": 4, "n_jobs": 1}
+
+
+def numbers_of(fit):
+    numbers = {
+        **asdict(fit.score(fit.data)),
+        "answers": len(fit.data),
+        "seed": fit.random_seed,
+        "last draw": float(fit.distance_draws("item1").sel(item="item2")[-1]),
+        "mean distance": float(fit.mean_distances().loc["item3", "item7"]),
+    }
+    if fit.model.features is not None:
+        numbers["relevance"] = fit.feature_table().loc["size", "mean"]
+        numbers["rater's distance"] = float(fit.for_rater("r2").mean_distances()[0, 1])
+        numbers["rater's lapse"] = fit.rater_table().lapse["r2"]
+    return numbers
+
+
+@pytest.fixture(scope="module")
+def recorded():
+    return json.loads((FIXTURES / "recorded-v1.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("name", ["mcmc", "gaussian", "raters-features"])
+def test_a_fit_of_version_1_gives_its_recorded_numbers(recorded, name, tmp_path):
+    fit = bi.load(FIXTURES / f"fit-{name}-v1.nc")
+    assert numbers_of(fit) == pytest.approx(recorded[name], rel=1e-5)
+    fit.save(tmp_path / "again.nc")
+    assert numbers_of(bi.load(tmp_path / "again.nc")) == numbers_of(fit)
+
+
+def test_a_specification_of_version_1_opens():
+    model = bi.EmbeddingModel.load(FIXTURES / "model-v1.toml")
+    assert (model.dim, model.mu, model.raters) == (2, 0.25, "individual")
+    assert model.features.columns == ("size", "hue", "noise")
+    assert model == bi.load(FIXTURES / "fit-raters-features-v1.nc").model
+
+
+def test_an_experiment_of_version_1_resumes_without_running(recorded, tmp_path, monkeypatch):
+    monkeypatch.setattr(experiment, "run_to_the_end", lambda *_, **__: pytest.fail("ran again"))
+    folder = shutil.copytree(FIXTURES / "experiment-v1", tmp_path / "experiment")
+    for result in (
+        bi.simulate(8, folder=folder, **EXPERIMENT),
+        xr.load_dataset(folder / "result.nc"),
+    ):
+        assert result.tau.values.ravel().tolist() == recorded["tau"]
+        assert bi.metrics.queries_needed(result, 0.01).queries.tolist() == [40]
+
+
+def test_the_report_lists_raters_and_features(tmp_path):
+    fit = bi.load(FIXTURES / "fit-raters-features-v1.nc")
+    page = bi.report(fit, tmp_path / "r.html", progressbar=False).read_text(encoding="utf-8")
+    features, raters = page.split("<h2>Features</h2>")[1].split("<h2>Raters</h2>")
+    assert f"<td>{fit.feature_table().loc['size', 'mean']:.3f}</td>" in features
+    assert "<th>r2</th>" in raters
