@@ -72,7 +72,8 @@ def write_netcdf(content: Any, path: PathLike, **options: Any) -> None:
     with replacing(path) as temporary, ThreadPoolExecutor(1) as thread:
         image = io.BytesIO()
         thread.submit(content.to_netcdf, image, engine="h5netcdf", **options).result()
-        temporary.write_bytes(image.getbuffer())
+        # Not getbuffer: a view left in a traceback can crash the garbage collector.
+        temporary.write_bytes(image.getvalue())
 
 
 @contextmanager
