@@ -68,6 +68,13 @@ def test_a_large_report_says_what_it_sampled(tmp_path):
     assert bi.plots.embedding(fit).texts[0].get_text() == "Regions for 100 of the 501 items"
 
 
+def test_the_report_subsamples_loo(data, truth, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys.modules[bi.report.__module__], "_MOST_LEFT_OUT", 50)
+    monkeypatch.setattr(report_figures, "_data_uri", lambda *_: "")
+    fit = fit_from_draws(np.random.default_rng(0).normal(truth, 0.05, (2, 100, 12, 2)), data)
+    assert "50 subsampled" in bi.report(fit, tmp_path / "r.html").read_text(encoding="utf-8")
+
+
 def test_tau_among_many_items_is_the_same_measure(truth, gaussian, monkeypatch):
     few = bi.metrics.kendall_tau(gaussian, truth.round())
     monkeypatch.setattr(bi.metrics, "_MANY_ITEMS", 3)

@@ -92,7 +92,11 @@ def compare_models(
             for subset in subsets:
                 fit = candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
                 draws = draws_of(fit)
-                measures.append(fit.loo() if fold_of is None else answer_log_scores(draws, data))
+                measures.append(
+                    fit.loo(progressbar=False)
+                    if fold_of is None
+                    else answer_log_scores(draws, data)
+                )
                 diagnoses.append(fit.diagnose())
                 n_draws = draws.n_draws
                 del fit, draws

@@ -25,8 +25,7 @@ from bayes_infotuple.analysis.drawing.layout import check_marks
 from bayes_infotuple.analysis.methods_text import methods_paragraph, references, task_counts
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_answers
-from bayes_infotuple.posterior.groups import MAX_LOG_LIKELIHOOD_BYTES
-from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
+from bayes_infotuple.posterior.posterior import Posterior, stored_groups
 from bayes_infotuple.posterior.tables import summarise
 
 # A predictive p-value this near 0 or 1 is reported as a misfit.
@@ -35,6 +34,7 @@ _WORST_ROWS = 8
 _MOST_FEATURES, _MOST_RATERS = 20, 200
 # The checks take a random sample of larger data; it puts a share within 0.004 (one SE).
 _MOST_CHECKED_ANSWERS = 20_000
+_MOST_LEFT_OUT = 5000
 
 
 def report(
@@ -205,11 +205,9 @@ def _predict(
 def _loo(fit: Posterior, seed: int) -> Any:
     if fit.method != "mcmc" or fit.diagnose().table is None:
         return None
-    if 8 * draws_of(fit).n_draws * len(fit.data) > MAX_LOG_LIKELIHOOD_BYTES:
-        return None
     # The table that ArviZ prints holds the same warning.
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return fit.loo()
+        return fit.loo(_MOST_LEFT_OUT, random_seed=seed, progressbar=False)
 
 
 def _html_table(frame: pd.DataFrame) -> Markup:
