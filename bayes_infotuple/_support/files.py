@@ -83,7 +83,7 @@ def _temporary_for(path: Path, inside: Path | None = None) -> Iterator[Path]:
     try:
         yield temporary
     except OSError as error:
-        raise OSError(f"cannot write {path}: {error.strerror or error}") from error
+        raise type(error)(f"cannot write {path}: {error.strerror or error}") from error
     finally:
         if temporary.exists():
             temporary.unlink()

@@ -14,6 +14,7 @@ from bayes_infotuple._support.checks import Seed, generator, resolve_seed
 from bayes_infotuple._support.files import PathLike, check_writable, replacing
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis import checks, report_figures
+from bayes_infotuple.analysis.arguments import model_or_default
 from bayes_infotuple.analysis.comparison import (
     Comparison,
     Fits,
@@ -187,7 +188,7 @@ def _check(fit: Posterior, checked: Rankings, seed: int) -> dict[str, Any]:
         "checked": checked,
         "posterior_check": posterior,
         "misfit_ranks": list(posterior.index[(posterior.p_value - 0.5).abs() > 0.5 - _MISFIT_P]),
-        "prior_check": checks.prior_predictive(fit.model, checked, **options),
+        "prior_check": checks.prior_predictive(model_or_default(fit.model), checked, **options),
     }
 
 
