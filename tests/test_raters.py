@@ -207,7 +207,7 @@ def test_settings_that_cannot_work_are_refused(data, with_guessers, mcmc, reliab
         "rater must be one of": lambda: reliability.for_rater("nobody"),
         r"EmbeddingModel\(raters=": lambda: bi.EmbeddingModel().fit(data, raters="individual"),
         "rater_offsets=False": lambda: model.replace(raters="individual").fit(
-            with_guessers, draws=10**6
+            with_guessers, draws=10**10
         ),
     }
     for message, call in refusals.items():

@@ -73,7 +73,7 @@ class Kernel(Op):
         return Apply(self, tensors, outputs)
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
-        results = _KERNELS[self.kernel_name][0](*map(np.ascontiguousarray, inputs))
+        results = _KERNELS[self.kernel_name][0](*(np.require(x, None, "CW") for x in inputs))
         for storage, result in zip(
             output_storage, results if isinstance(results, tuple) else [results], strict=True
         ):
@@ -115,7 +115,12 @@ def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
     def call_kernel(*inputs: Any) -> Any:
         return function(*inputs)
 
-    return call_kernel, _SOURCE_CHECKSUM
+    # A constant is read-only, which is a type of its own, and would compile the kernel again.
+    @numba.njit
+    def call_fused(layouts: Any, sharpness: Any, lapse: Any, mu: Any, *answers: Any) -> Any:
+        return function(layouts.copy(), sharpness.copy(), lapse.copy(), mu.copy(), *answers)
+
+    return call_fused if op.kernel_name == "fused_logp" else call_kernel, _SOURCE_CHECKSUM
 
 
 @node_rewriter([Kernel])
