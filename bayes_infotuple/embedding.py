@@ -116,7 +116,26 @@ class EmbeddingModel(ModelSpec):
 
 
 def load(path: PathLike) -> Posterior:
-    """Open a fit that `Posterior.save` wrote."""
+    """Open a fit that `Posterior.save` wrote, in this release or an earlier one.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    Posterior
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> data = Rankings(("dog", "wolf", "whale"), heads=[0], bodies=[[1, 2]])
+    >>> fit = EmbeddingModel().fit(data, "gaussian", random_seed=0, progressbar=False)
+    >>> with TemporaryDirectory() as folder:
+    ...     fit.save(f"{folder}/fit.nc")
+    ...     load(f"{folder}/fit.nc").items
+    ('dog', 'wolf', 'whale')
+    """
     stored = read_fit(path)
     model = EmbeddingModel.from_toml(stored.model_toml)
     return Posterior(stored.groups, stored.data, model, **stored.record)

@@ -2,8 +2,10 @@
 
 import inspect
 import re
+from operator import attrgetter
 from pathlib import Path
 
+import pytest
 from typer.main import get_command
 
 import bayes_infotuple as bi
@@ -23,6 +25,11 @@ def public_names():
 def test_the_reference_lists_exactly_the_public_names():
     page = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert sorted(re.findall(r"(?m)^   (\w[\w.]*)$", page)) == sorted(public_names())
+
+
+@pytest.mark.parametrize("name", list(public_names()))
+def test_a_public_name_has_a_docstring_with_an_example(name):
+    assert re.search(r"(?s)\w.*Examples\n\s*-+\n.*>>> ", attrgetter(name)(bi).__doc__ or "")
 
 
 def test_the_command_table_lists_every_command():

@@ -72,7 +72,8 @@ class CompiledDensity:
             mode = type(mode)(_GraphKeeper(), mode.provided_optimizer)
             function = compile_pymc([vector], graph_replace([logp, gradient], pieces), mode=mode)
             self._inputs = function.get_shared()
-            self._function = _c_function(*function.vm.jit_fn, self._inputs)
+            graph, key = function.vm.jit_fn
+            self._function = _c_function(graph, key, self._inputs)
 
     def given(self, values: Mapping[str, Any]) -> BoundDensity:
         """``values`` holds each shared array and the length of each dimension, by name."""

@@ -75,9 +75,9 @@ class Landscape:
         """The value and its gradient."""
         index, mu = self.answers, np.array([self.spec.mu])
         if isinstance(index, AnswerBlocks):
-            response = np.array([self.sharpness], float), np.array([self.lapse], float)
+            sharpness, lapse = np.array([[self.sharpness], [self.lapse]], float)
             layouts = np.ascontiguousarray(coordinates[None])
-            total, gradients, _, _ = fused_logp(layouts, *response, mu, *index)
+            total, gradients, _, _ = fused_logp(layouts, sharpness, lapse, mu, *index)
             return float(total[0]), gradients[0]
         log_spans, spans = pair_log_spans(coordinates, index.first, index.second, mu)
         scores = -self.sharpness * log_spans

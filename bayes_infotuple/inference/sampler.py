@@ -11,7 +11,7 @@ import numpy as np
 from bayes_infotuple._compat import import_arviz_quietly
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import next_seed
-from bayes_infotuple.data.rankings import SELECT, Rankings
+from bayes_infotuple.data.rankings import RANK, SELECT, Rankings
 from bayes_infotuple.inference.nuts import run_nuts
 from bayes_infotuple.inference.variables import (
     ChainStart,
@@ -125,9 +125,10 @@ def _compiled(spec: ModelSpec, is_fused: bool) -> CompiledModel:
     from bayes_infotuple.model.build import build_model
 
     # Answers, features and sizes are all inputs, so any of the right kind will do.
-    answers = Rankings(list("abcd"), [0, 0], [[1, 2, 3]] * 2, raters=["r1", "r2"])
-    if not is_fused and spec.likelihood != "chain":
-        answers = dataclasses.replace(answers, n_ranked=[2, 2], tasks=[SELECT] * 2)
+    task = RANK if is_fused or spec.likelihood == "chain" else SELECT
+    columns: dict[str, Any] = {"heads": [0, 0], "bodies": [[1, 2, 3]] * 2, "n_ranked": [2, 2]}
+    columns |= {"raters": ["first", "second"], "tasks": [task] * 2}
+    answers = Rankings(tuple("abcd"), **columns)
     basis = FeatureBasis.placeholder(4) if "feature_share" in spec.priors else None
     model = build_model(spec, answers, "polar", basis)
     transforms = {x.name: transforms_of(model, x.name) for x in model.free_RVs}

@@ -42,18 +42,15 @@ def build_model(
             shared[name] = model[name] if name in model.named_vars else _prior(spec, name)
         shared["coordinates"] = layout
         traits = _rater_traits(spec, shared, recorded=form == "plain")
-        parameters = [
-            pt.as_tensor_variable(value, dtype="float64")
-            for value in (
-                raters.own_layouts(layout, traits) if "rater_weights" in traits else layout,
-                traits.get("rater_sharpness", shared["sharpness"]),
-                traits.get("rater_lapse", shared["lapse"]),
-            )
-        ]
+        layouts = raters.own_layouts(layout, traits) if "rater_weights" in traits else layout
+        sharpness, lapse = (
+            pt.as_tensor_variable(traits.get(f"rater_{name}", shared[name]), dtype="float64")
+            for name in ("sharpness", "lapse")
+        )
         if form != "plain" and can_fuse(spec.likelihood, data):
-            _summed_rankings(spec, data, *parameters)
+            _summed_rankings(spec, data, layouts, sharpness, lapse)
         else:
-            observe_rankings("ranking", *parameters, data, spec.likelihood, spec.mu)
+            observe_rankings("ranking", layouts, sharpness, lapse, data, spec.likelihood, spec.mu)
     return model
 
 

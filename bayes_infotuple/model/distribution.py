@@ -117,7 +117,7 @@ def observe_rankings(
 
 def _shaped(name: str, value: Any, n_raters: int, *shape: int | None) -> Any:
     """Check a tensor that may have a leading axis of raters; the kernels check no indices."""
-    tensor = pt.as_tensor_variable(np.float64(value) if np.isscalar(value) else value).astype(
+    tensor = pt.as_tensor_variable(np.array(value, float) if np.isscalar(value) else value).astype(
         "float64"
     )
     wanted = shape if tensor.ndim == len(shape) else (n_raters, *shape)

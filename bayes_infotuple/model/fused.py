@@ -4,14 +4,14 @@ Fitting spends nearly all of its time here. Sixteen answers of one shape share e
 and nothing as large as the answers is written to memory.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import perm
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.data.rankings import RANK, SELECT, Rankings
-from bayes_infotuple.model.compiled import model_kernel
+from bayes_infotuple.model.compiled import inlined, model_kernel
 from bayes_infotuple.model.elementary import exp, log
 from bayes_infotuple.model.lanes import (
     LANES,
@@ -86,22 +86,12 @@ def fused_logp(
     place j on, choice j has probability q_j = s_j / T_j, and
 
         d log p / d log s_i = [i was chosen] - q_i sum over choices j <= i of T_i / T_j.
-
-    T_j is held relative to the largest of its scores, so no range of scores can overflow.
     """
     members, counts = np.ascontiguousarray(members), np.ascontiguousarray(counts)
     n_layouts, n_items, dim = layouts.shape
     n_groups = -(-dim // AXES_AT_ONCE)
     n_axes, total = n_groups * AXES_AT_ONCE, np.zeros(1)
-    points, by_point = (
-        _zeros(n_layouts * n_items * n_groups),
-        _zeros(n_layouts * n_items * n_groups),
-    )
-    for layout in range(n_layouts):
-        for axis in range(dim):
-            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
-            for item in range(n_items):
-                points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
+    points, by_point = _in_groups(layouts), _in_groups(np.zeros(layouts.shape))
     by_sharpness, by_lapse = np.zeros(len(sharpness)), np.zeros(len(lapse))
 
     width = 0
@@ -117,6 +107,7 @@ def fused_logp(
         origin = rater % n_layouts * n_groups * n_items
         exponent, guessing = -sharpness[rater % len(sharpness)], lapse[rater % len(lapse)]
 
+        # `gaps` holds the members' coordinates, then their gaps from the head, then gradients.
         for member in range(size + 1):
             for group in range(n_groups):
                 row, start = member * n_axes + group * AXES_AT_ONCE, origin + group * n_items
@@ -130,24 +121,7 @@ def fused_logp(
             store(spans, place, span)
         for place in range(size):
             store(log_spans, place, log(load(spans, place)))
-
-        # From the last place to the first: q_j, and T_j+1 / T_j.
-        largest, relative_total = exponent * load(log_spans, size - 1), zero + 1.0
-        logp, denominator = zero, zero + 1.0
-        store(chosen, size - 1, relative_total)
-        for place in range(size - 2, -1, -1):
-            score = exponent * load(log_spans, place)
-            lesser = exp(where_above(score, largest, largest - score, score - largest))
-            own = where_above(score, largest, 1.0, lesser)
-            rest = where_above(score, largest, lesser, 1.0) * relative_total
-            largest, relative_total = maximum(score, largest), own + rest
-            inverse = 1.0 / relative_total
-            store(chosen, place, own * inverse)
-            store(passed, place + 1, rest * inverse)
-            if place < n_choices:
-                logp += score - largest
-                denominator *= relative_total
-        logp -= log(denominator)
+        logp = _choices(log_spans, exponent, size, n_choices, chosen, passed)
 
         count = weight = load(counts, block)
         if guessing > 0:
@@ -179,18 +153,59 @@ def fused_logp(
                 row, start = member * n_axes + group * AXES_AT_ONCE, origin + group * n_items
                 scatter_add(gaps, row, by_point, start, members, heads + member)
         heads += size + 1
+    return total, _from_groups(by_point, layouts), by_sharpness, by_lapse
 
-    by_layout = np.empty(layouts.shape)
+
+@inlined
+def _choices(
+    log_spans: Floats, exponent: float, size: int, n_choices: int, chosen: Floats, passed: Floats
+) -> Any:
+    """log p, working from the last place to the first. It fills in q_j, and T_j / T_j-1.
+
+    T_j is held relative to the largest of its scores, so no range of scores can overflow.
+    """
+    zero = filled(log_spans, 0.0)
+    largest, relative_total = exponent * load(log_spans, size - 1), zero + 1.0
+    logp, denominator = zero, zero + 1.0
+    store(chosen, size - 1, relative_total)
+    for place in range(size - 2, -1, -1):
+        score = exponent * load(log_spans, place)
+        lesser = exp(where_above(score, largest, largest - score, score - largest))
+        own = where_above(score, largest, 1.0, lesser)
+        rest = where_above(score, largest, lesser, 1.0) * relative_total
+        largest, relative_total = maximum(score, largest), own + rest
+        inverse = 1.0 / relative_total
+        store(chosen, place, own * inverse)
+        store(passed, place + 1, rest * inverse)
+        if place < n_choices:
+            logp += score - largest
+            denominator *= relative_total
+    return logp - log(denominator)
+
+
+@model_kernel
+def _in_groups(layouts: Floats) -> Floats:
+    """An array (layout, group of axes, item, axis), with its first three axes as one."""
+    n_layouts, n_items, dim = layouts.shape
+    n_groups = -(-dim // AXES_AT_ONCE)
+    table = new_table(n_layouts * n_groups * n_items * AXES_AT_ONCE // LANES + 1, np.empty(0))
+    table.fill(0.0)
+    points = table.reshape(-1, AXES_AT_ONCE)
     for layout in range(n_layouts):
         for axis in range(dim):
             start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
             for item in range(n_items):
-                by_layout[layout, item, axis] = by_point[start + item, axis % AXES_AT_ONCE]
-    return total, by_layout, by_sharpness, by_lapse
+                points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
+    return points
 
 
 @model_kernel
-def _zeros(n_points: int) -> Floats:
-    table = new_table(n_points * AXES_AT_ONCE // LANES + 1, np.empty(0))
-    table.fill(0.0)
-    return table.reshape(-1, AXES_AT_ONCE)
+def _from_groups(points: Floats, like: Floats) -> Floats:
+    n_layouts, n_items, dim = like.shape
+    layouts, n_groups = np.empty(like.shape), -(-dim // AXES_AT_ONCE)
+    for layout in range(n_layouts):
+        for axis in range(dim):
+            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
+            for item in range(n_items):
+                layouts[layout, item, axis] = points[start + item, axis % AXES_AT_ONCE]
+    return layouts

@@ -53,7 +53,7 @@ def as_table(values: Floats) -> Floats:
     return table
 
 
-def lanes_of(table: Any) -> Lanes | None:
+def _lanes_of(table: Any) -> Lanes | None:
     return Lanes(table.dtype) if table.layout == "C" and table.ndim == 2 else None
 
 
@@ -61,9 +61,9 @@ def data_pointer(context: Any, builder: Any, kind: Any, array: Any) -> Any:
     return context.make_array(kind)(context, builder, array).data
 
 
-def row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def _row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     table = signature.args[0]
-    pointer = context.get_value_type(lanes_of(table)).as_pointer()
+    pointer = context.get_value_type(_lanes_of(table)).as_pointer()
     data = builder.bitcast(data_pointer(context, builder, table, arguments[0]), pointer)
     return builder.gep(data, [arguments[1]])
 
@@ -71,17 +71,17 @@ def row_pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> A
 @intrinsic
 def load(typing_context: Any, table: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(row_pointer(context, builder, signature, arguments), align=4)
+        return builder.load(_row_pointer(context, builder, signature, arguments), align=4)
 
-    return (kind(table, numba.int64), generate) if (kind := lanes_of(table)) else None
+    return (kind(table, numba.int64), generate) if (kind := _lanes_of(table)) else None
 
 
 @intrinsic
 def store(typing_context: Any, table: Any, row: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], row_pointer(context, builder, signature, arguments), align=4)
+        builder.store(arguments[2], _row_pointer(context, builder, signature, arguments), align=4)
 
-    fits = value == lanes_of(table)
+    fits = value == _lanes_of(table)
     return (numba.void(table, numba.int64, value), generate) if fits else None
 
 
@@ -92,7 +92,7 @@ def filled(typing_context: Any, table: Any, number: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return _spread(context, builder, arguments[1], number, signature.return_type)
 
-    return (kind(table, number), generate) if (kind := lanes_of(table)) else None
+    return (kind(table, number), generate) if (kind := _lanes_of(table)) else None
 
 
 @intrinsic

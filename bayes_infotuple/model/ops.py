@@ -47,8 +47,8 @@ _KERNELS: dict[str, tuple[Any, str, str]] = {
 _DTYPES = {"f": "float64", "i": "int64", "s": "int32"}
 
 # PyTensor keeps compiled graphs on disk; a changed kernel must not be served from there.
-_SOURCES = (answer_index, chain, compiled, elementary, fused, lanes, likelihood, pairs, picks)
-_SOURCES += (plackett_luce, transposes)
+_SOURCES = [answer_index, chain, compiled, elementary, fused, lanes, likelihood, pairs, picks]
+_SOURCES += [plackett_luce, transposes]
 _SOURCE_CHECKSUM = zlib.crc32("".join(map(inspect.getsource, _SOURCES)).encode())
 
 
@@ -73,7 +73,7 @@ class Kernel(Op):
         return Apply(self, tensors, outputs)
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
-        results = _KERNELS[self.kernel_name][0](*(np.require(x, None, "CW") for x in inputs))
+        results = _KERNELS[self.kernel_name][0](*(np.require(x, None, ("C", "W")) for x in inputs))
         for storage, result in zip(
             output_storage, results if isinstance(results, tuple) else [results], strict=True
         ):

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple.model.compiled import inlined
-from bayes_infotuple.model.lanes import data_pointer, lanes_of, shuffle_pattern
+from bayes_infotuple.model.lanes import Lanes, data_pointer, shuffle_pattern
 
 # Coordinates move this many at a time, which is far quicker than one by one.
 AXES_AT_ONCE = 4
@@ -36,7 +36,7 @@ def _shuffle_into(typing_context: Any, table: Any, values: Any, start: Any, n_ro
         # A shuffle's pattern must be a constant, so each number of rows has code of its own.
         for size in range(1, _MOST_SHUFFLED_ROWS + 1):
             with builder.if_then(builder.icmp_signed("==", arguments[3], arguments[3].type(size))):
-                records = _load(builder, source, size * lanes_of(table).count)
+                records = _load(builder, source, size * Lanes(table.dtype).count)
                 _store(builder, target, _transposed(builder, records, size))
 
     fits = table.layout == values.layout == "C" and values.dtype == table.dtype
@@ -88,7 +88,7 @@ def _signature(table: Any, points: Any, items: Any) -> Any:
 
 def _pointers(context: Any, builder: Any, signature: Any, arguments: Any) -> Iterator[Any]:
     """The table's first row, and then each lane's record."""
-    count, whole = lanes_of(signature.args[0]).count, ir.IntType(64)
+    count, whole = Lanes(signature.args[0].dtype).count, ir.IntType(64)
 
     def at(position: int, width: int) -> Any:
         data = data_pointer(context, builder, signature.args[position], arguments[position])

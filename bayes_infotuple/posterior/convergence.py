@@ -90,7 +90,7 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
     scalars = {
         str(name): variable.transpose(*SAMPLE_DIMS).to_numpy()[None]
         for name, variable in posterior.data_vars.items()
-        if variable.ndim == 2 and variable.std() > 0
+        if variable.ndim == 2 and variable.std() > 0 and not str(name).endswith("__")
     }
     of_raters = {
         f"{trait}[{rater}]": values.reshape(1, n_chains, n_draws)

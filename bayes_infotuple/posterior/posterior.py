@@ -58,6 +58,16 @@ class Posterior:
         How long the fit took, any compilation included.
     versions : dict
         The packages that made the fit.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> data = Rankings(("dog", "wolf", "whale"), heads=[0] * 30, bodies=[[1, 2]] * 30)
+    >>> fit = bi.EmbeddingModel().fit(data, "gaussian", random_seed=0, progressbar=False)
+    >>> fit
+    Posterior(gaussian, 3 items in 2 dimensions, 30 answers, 1,000 draws)
+    >>> fit.prob_closer("dog", "wolf", "whale") > 0.5
+    True
     """
 
     def __init__(
@@ -105,6 +115,7 @@ class Posterior:
 
     @property
     def items(self) -> tuple[str, ...]:
+        """The items' labels, in the order of every array."""
         return self.data.items
 
     @cached_property

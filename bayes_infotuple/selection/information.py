@@ -1,6 +1,7 @@
 """The paper's estimator of the mutual information between a ranking and the embedding."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -81,7 +82,7 @@ def mutual_information(
         raise ValueError("sharpness must be one number, or one a draw")
     exponent = np.broadcast_to(exponent.ravel(), n_draws)
     is_single = distances.dtype == np.float32 and exponent.max() <= _MOST_SINGLE_SHARPNESS
-    dtype = np.float32 if is_single and 1e-30 < mu < 1e30 else np.float64
+    dtype: Any = np.float32 if is_single and 1e-30 < mu < 1e30 else np.float64
     estimate = Estimator(
         likelihood, size, np.zeros(n_draws), generator(random_seed), n_ranked, n_rankings
     )
