@@ -104,8 +104,9 @@ def fused_logp(
 
     for block in range(len(shapes)):
         rater, size, n_choices = shapes[block, 0], shapes[block, 1], shapes[block, 2]
-        origin = rater % n_layouts * n_groups * n_items
-        exponent, guessing = -sharpness[rater % len(sharpness)], lapse[rater % len(lapse)]
+        origin = min(rater, n_layouts - 1) * n_groups * n_items
+        own_sharpness, own_lapse = min(rater, len(sharpness) - 1), min(rater, len(lapse) - 1)
+        exponent, guessing = -sharpness[own_sharpness], lapse[own_lapse]
 
         # `gaps` holds the members' coordinates, then their gaps from the head, then gradients.
         for member in range(size + 1):
@@ -128,7 +129,7 @@ def fused_logp(
             attentive = exp(logp)
             p = (1.0 - guessing) * attentive + guessing * chance[block]
             logp, weight = log(p), count / p
-            by_lapse[rater % len(lapse)] += lane_sum(weight * (chance[block] - attentive))
+            by_lapse[own_lapse] += lane_sum(weight * (chance[block] - attentive))
             weight *= (1.0 - guessing) * attentive
         total[0] += lane_sum(count * logp)
 
@@ -140,7 +141,7 @@ def fused_logp(
             by_exponent += slope * load(log_spans, place)
             # d log s / d x = 2 exponent (x - head) / span
             store(pulls, place, slope * (2.0 * exponent) / load(spans, place))
-        by_sharpness[rater % len(sharpness)] -= lane_sum(by_exponent)
+        by_sharpness[own_sharpness] -= lane_sum(by_exponent)
         for axis in range(dim):
             on_head = zero
             for place in range(size):
