@@ -15,7 +15,7 @@ from synthetic import QUIET, random_answers
 import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
 from bayes_infotuple._support import memory
-from bayes_infotuple._support.threads import thread_count, threaded_map
+from bayes_infotuple._support.threads import stop_if_abandoned, thread_count, threaded_map
 
 
 def test_subsampled_loo_is_arviz_own_on_the_same_answers(mcmc, monkeypatch):
@@ -78,6 +78,25 @@ def test_threads_keep_only_a_few_results_waiting():
     assert next(results) == 0
     assert len(taken) <= 2 * thread_count() + 1
     assert list(results) == list(range(1, 1000))
+
+
+def test_a_long_task_ends_when_its_result_is_no_longer_wanted(monkeypatch):
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 2)
+    began, ran_out = threading.Event(), []
+
+    def task(number):
+        if number == 0:
+            began.wait()
+            raise KeyboardInterrupt
+        began.set()
+        for _ in range(3000):
+            stop_if_abandoned()
+            threading.Event().wait(0.01)
+        ran_out.append(number)
+
+    with pytest.raises(KeyboardInterrupt):
+        list(threaded_map(task, range(2)))
+    assert not ran_out
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")

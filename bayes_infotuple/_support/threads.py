@@ -1,8 +1,9 @@
 """Threads for compiled kernels that release the GIL."""
 
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar
 
@@ -11,6 +12,8 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_worker = threading.local()
 
 
 def thread_count() -> int:
@@ -23,7 +26,10 @@ def threaded_map(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
     if thread_count() == 1:
         yield from map(function, tasks)
         return
-    pool = ThreadPoolExecutor(thread_count())
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(
+        thread_count(), initializer=setattr, initargs=(_worker, "abandoned", abandoned)
+    )
     try:
         # Only a few results wait at a time, however slowly they are taken.
         ahead: deque[Future[R]] = deque()
@@ -34,7 +40,14 @@ def threaded_map(function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         while ahead:
             yield ahead.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def stop_if_abandoned() -> None:
+    """For a long task of `threaded_map` to call between steps, since Ctrl-C reaches no thread."""
+    if hasattr(_worker, "abandoned") and _worker.abandoned.is_set():
+        raise CancelledError
 
 
 def single_threaded_blas() -> Any:

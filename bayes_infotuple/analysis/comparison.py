@@ -21,6 +21,7 @@ from bayes_infotuple._support.checks import (
     share,
     whole_number,
 )
+from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.analysis import agreement
 from bayes_infotuple.analysis.arguments import true_points
@@ -85,7 +86,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         lines = "".join(f"<p>{line}</p>" for line in html.escape(self.verdict).split("\n"))
         table = self.summary.T.to_html(float_format="{:.3f}".format, na_rep="", border=0)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{lines}{table}</div>'
+        return without_mathematics(f"{lines}{table}")
 
 
 def compare_posteriors(

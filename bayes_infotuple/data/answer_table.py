@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayes_infotuple._support.arrays import PAD, Ints
 from bayes_infotuple._support.files import PathLike
+from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple.data.csv_files import write_csv
 from bayes_infotuple.data.spelling import numeral_guards
 from bayes_infotuple.data.validity import ODD, RANK, SELECT
@@ -61,10 +62,7 @@ def write(data: Rankings, path: PathLike) -> None:
 
 def as_html(data: Rankings) -> str:
     table = data[:5].to_frame().fillna("").to_html(index=False, border=0)
-    # The two classes stop MathJax from typesetting a label such as $x_1$.
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore"><b>{html.escape(repr(data))}</b>{table}</div>'
-    )
+    return without_mathematics(f"<b>{html.escape(repr(data))}</b>{table}")
 
 
 def meaning(data: Rankings) -> dict[str, Any]:

@@ -13,8 +13,9 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from scipy.spatial import KDTree
 
-from bayes_infotuple._support.arrays import Floats, Ints, distinct_pairs
+from bayes_infotuple._support.arrays import Floats, Ints, chunks, distinct_pairs
 from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups
@@ -64,7 +65,7 @@ class Diagnosis:
     def _repr_html_(self) -> str:
         verdict, *rest = html.escape(repr(self)).split("\n")
         findings = "".join(f"<li>{line}</li>" for line in rest)
-        return f'<div class="tex2jax_ignore mathjax_ignore">{verdict}<ul>{findings}</ul></div>'
+        return without_mathematics(f"{verdict}<ul>{findings}</ul>")
 
 
 def diagnose_optimiser(method: str, converged: bool) -> Diagnosis:
@@ -154,16 +155,20 @@ def watched_pairs(layout: Floats) -> tuple[Ints, Ints]:
 
 def _convergence_table(values: Floats, names: list[str]) -> pd.DataFrame:
     """``values`` is (quantity, chain, draw)."""
-    measures = {
-        "mean": lambda: values.mean(axis=(1, 2)),
-        "sd": lambda: values.std(axis=(1, 2), ddof=1),
-        "mcse_mean": lambda: array_stats.mcse(values, method="mean"),
-        "ess_bulk": lambda: array_stats.ess(values, method="bulk"),
-        "ess_tail": lambda: array_stats.ess(values, method="tail", prob=(0.05, 0.95)),
-        "r_hat": lambda: array_stats.rhat(values),
-    }
-    results = threaded_map(lambda measure: measure(), measures.values())
-    return pd.DataFrame(dict(zip(measures, results, strict=True)), index=names)
+
+    def measure(rows: slice) -> pd.DataFrame:
+        some = values[rows]
+        measures = {
+            "mean": some.mean(axis=(1, 2)),
+            "sd": some.std(axis=(1, 2), ddof=1),
+            "mcse_mean": array_stats.mcse(some, method="mean"),
+            "ess_bulk": array_stats.ess(some, method="bulk"),
+            "ess_tail": array_stats.ess(some, method="tail", prob=(0.05, 0.95)),
+            "r_hat": array_stats.rhat(some),
+        }
+        return pd.DataFrame(measures, index=names[rows])
+
+    return pd.concat(threaded_map(measure, chunks(len(values), 20 * values[0].size)))
 
 
 def _mixing_problems(table: pd.DataFrame, n_draws: int) -> list[str]:

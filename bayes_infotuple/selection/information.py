@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, whole_number
 from bayes_infotuple._support.memory import require_room
-from bayes_infotuple._support.threads import threaded_map
+from bayes_infotuple._support.threads import stop_if_abandoned, threaded_map
 from bayes_infotuple.model.lanes import as_table
 from bayes_infotuple.model.likelihood import check_finite, checked_arguments, log_scores
 from bayes_infotuple.selection.enumerated import (
@@ -25,8 +25,7 @@ from bayes_infotuple.selection.orders import (
 from bayes_infotuple.selection.sampled import Samples, sampled_information
 
 SAMPLED_RANKINGS = 512
-# Rankings times draws in one thread's task: a few milliseconds of work.
-_PROBABILITIES_PER_TASK = 4_000_000
+_PROBABILITIES_PER_STEP = 4_000_000
 # Float32 is used below this. Its error in a log score grows with the sharpness.
 _MOST_SINGLE_SHARPNESS = 50
 
@@ -86,7 +85,7 @@ def mutual_information(
     estimate = Estimator(
         likelihood, size, np.zeros(n_draws), generator(random_seed), n_ranked, n_rankings
     )
-    step = max(1, _PROBABILITIES_PER_TASK // (estimate.n_rankings * n_draws))
+    step = estimate.step
     if (plan := estimate.plan) is not None:
         responses = Responses.of(np.zeros(n_draws), plan.n_orders, dtype)
         exponents = as_table(-exponent[None].astype(dtype))
@@ -131,7 +130,19 @@ class Estimator:
 
     def __call__(self, log_scores: Floats, bodies: Ints) -> Floats:
         """``log_scores`` is (item, draw), and ``bodies`` (candidate, body) indexes its rows."""
-        given = as_table(log_scores), bodies, self.responses
-        if self.plan is not None:
-            return information_of_bodies(*given, self.plan)
-        return sampled_information(*given, self.is_chain, self.n_choices, self.samples)
+        table, information = as_table(log_scores), np.empty(len(bodies))
+        for start in range(0, len(bodies), self.step):
+            stop_if_abandoned()
+            part = slice(start, start + self.step)
+            given = table, bodies[part], self.responses
+            information[part] = (
+                sampled_information(*given, self.is_chain, self.n_choices, self.samples)
+                if self.plan is None
+                else information_of_bodies(*given, self.plan)
+            )
+        return information
+
+    @property
+    def step(self) -> int:
+        """How many candidates make a few milliseconds of work."""
+        return max(1, _PROBABILITIES_PER_STEP // (self.n_rankings * self.responses.n_draws))

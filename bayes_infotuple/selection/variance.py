@@ -17,6 +17,7 @@ import numpy as np
 from scipy.special import expit
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks
+from bayes_infotuple._support.threads import stop_if_abandoned
 from bayes_infotuple.model.lanes import as_table
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.prediction import triplet_margins
@@ -48,6 +49,7 @@ class VarianceReduction:
         scores, bodies = head_log_scores(self.draws, head, bodies)
         table, reductions = as_table(scores), np.empty(len(bodies))
         for part in chunks(len(bodies), 8 * self.plan.n_orders * self.draws.n_draws):
+            stop_if_abandoned()
             u = contrasts(table, bodies[part], self._responses, self.plan)
             weighted = (u.reshape(-1, u.shape[2]) @ self._remaining).reshape(u.shape)
             reductions[part] = np.einsum("cos,cos->c", weighted, u)

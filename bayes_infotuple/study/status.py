@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple.study import analyses
 from bayes_infotuple.study.issuing import ACTIVE, ARMS, BURN_IN, RANDOM
 from bayes_infotuple.study.records import EXCLUDED, KEPT, UNDONE, Records
@@ -107,7 +108,7 @@ class Status:
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        return f'<pre class="tex2jax_ignore mathjax_ignore">{html.escape(repr(self))}</pre>'
+        return without_mathematics(f"<pre>{html.escape(repr(self))}</pre>")
 
 
 def status_of(store: Store) -> Status:
