@@ -17,6 +17,7 @@ from synthetic import N_ITEMS, random_answers
 import bayes_infotuple as bi
 from bayes_infotuple.model import elementary, lanes, plain
 from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.build import build_model
 from bayes_infotuple.model.chain import chain_logp
 from bayes_infotuple.model.fused import AnswerBlocks, can_fuse, fused_logp
 from bayes_infotuple.model.plackett_luce import plackett_luce_logp
@@ -80,6 +81,25 @@ def test_each_raters_fused_gradients_match_finite_differences(n_layouts):
             lambda x, p=position: total_with(p, x), values[position]
         )
         np.testing.assert_allclose(gradient, slopes, atol=1e-6)
+
+
+@pytest.mark.parametrize("raters", ["pooled", "individual"])
+def test_the_fitted_form_has_the_documented_models_density(raters):
+    data = random_answers([3, 5, 4, 5] * 3, n_ranked=[2, 4, 1, 2] * 3)
+    data = replace(data, raters=["zoe", "al", "mo"] * 4)
+    spec = bi.EmbeddingModel(3, mu=0.2, lapse="learned", raters=raters)
+    results = []
+    for form in ("plain", "whitened"):
+        model, rng = build_model(spec, data, form), np.random.default_rng(0)
+        assert bool(model.potentials) == (form == "whitened")
+        point = {
+            value.name: rng.normal(size=[len(model.coords[dim]) for dim in dims or ()])
+            for variable, value in zip(model.free_RVs, model.value_vars, strict=True)
+            for dims in [model.named_vars_to_dims.get(variable.name)]
+        }
+        outputs = [model.logp(), model.dlogp()]
+        results.append(np.hstack(model.compile_fn(outputs, mode="FAST_COMPILE")(point)))
+    np.testing.assert_allclose(*results, atol=1e-9)
 
 
 def test_only_choices_in_turn_are_fused():

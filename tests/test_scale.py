@@ -16,6 +16,7 @@ import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
 from bayes_infotuple._support import memory
 from bayes_infotuple._support.threads import stop_if_abandoned, thread_count, threaded_map
+from bayes_infotuple.inference.point import Landscape
 
 
 def test_subsampled_loo_is_arviz_own_on_the_same_answers(mcmc, monkeypatch):
@@ -97,6 +98,23 @@ def test_a_long_task_ends_when_its_result_is_no_longer_wanted(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         list(threaded_map(task, range(2)))
     assert not ran_out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_ctrl_c_inside_a_kernel_is_a_keyboard_interrupt():
+    landscape = Landscape(bi.EmbeddingModel(), random_answers([5] * 20_000, 100), 2.0, 0.0)
+    layout = np.random.default_rng(0).normal(size=(100, 2))
+    landscape(layout)
+    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(10):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+                for _ in range(100_000):
+                    landscape(layout)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")

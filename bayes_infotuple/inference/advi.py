@@ -15,6 +15,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference import variables
 from bayes_infotuple.inference.mcmc import warn_if_slow
 from bayes_infotuple.inference.point import find_modes
+from bayes_infotuple.model.compiled import interruptible
 from bayes_infotuple.model.features import feature_basis
 from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
@@ -88,6 +89,7 @@ def fit_advi(
     return variables.Fitted(groups)
 
 
+@interruptible()
 def _descend(step: Any, losses: list[float], max_iterations: int) -> bool:
     """Step until a window's mean loss is within one standard error of the last window's."""
     previous = np.inf

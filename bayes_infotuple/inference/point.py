@@ -15,6 +15,7 @@ from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
+from bayes_infotuple.model.compiled import interruptible
 from bayes_infotuple.model.features import feature_basis, spread_along
 from bayes_infotuple.model.fused import AnswerBlocks, can_fuse, fused_logp
 from bayes_infotuple.model.likelihood import answer_logp
@@ -71,6 +72,7 @@ class Landscape:
         self.basis = feature_basis(spec, data.items)
         self.feature_share = spec.typical("feature_share") if self.basis else 0.0
 
+    @interruptible()
     def log_likelihood(self, coordinates: Floats) -> tuple[float, Floats]:
         """The value and its gradient."""
         index, mu = self.answers, np.array([self.spec.mu])

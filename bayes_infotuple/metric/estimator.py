@@ -18,6 +18,7 @@ from bayes_infotuple.metric.losses import checked_loss_matrix, winners, zero_one
 from bayes_infotuple.metric.mahalanobis import MahalanobisMixin
 from bayes_infotuple.metric.objective import Objective
 from bayes_infotuple.metric.training import default_batch_size, default_epochs, train
+from bayes_infotuple.model.compiled import interruptible
 
 # components_ is square: 200 MB at this size.
 MAX_FEATURES = 5000
@@ -102,6 +103,7 @@ class GerrymanderingMetric(MahalanobisMixin, ClassifierMixin, BaseEstimator):
         self.random_state = random_state
         self.progressbar = progressbar
 
+    @interruptible()
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the metric. After an error or Ctrl-C, the estimator is as it was before."""
         before = dict(vars(self))

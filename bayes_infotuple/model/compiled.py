@@ -1,6 +1,7 @@
 """How kernels are compiled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -28,3 +29,17 @@ def inlined(function: F) -> F:
     """Compile into the caller's loop, with the arithmetic kept in its written order."""
     options = {"forceinline": True, "error_model": "numpy"}
     return cast(F, numba.njit(function, fastmath={"contract"}, **options))
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Ctrl-C during a kernel that returns a tuple comes out of Numba as a SystemError. Undo it."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise

@@ -10,7 +10,7 @@ from bayes_infotuple._support.checks import one_of, positive_number
 from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, RANK, Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex, body_size, one_spelling
 from bayes_infotuple.model.chain import MAX_CHAIN_TUPLE_SIZE, chain_draws, chain_logp
-from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.model.compiled import interruptible, kernel
 from bayes_infotuple.model.plackett_luce import (
     draw_by_gumbel,
     plackett_luce_draws,
@@ -19,6 +19,7 @@ from bayes_infotuple.model.plackett_luce import (
 from bayes_infotuple.model.spec import LIKELIHOODS
 
 
+@interruptible()
 def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: float = 0.5) -> Floats:
     """The log probability of full rankings, in nats.
 
@@ -118,6 +119,7 @@ def needs_chain(likelihood: str, body_width: int) -> bool:
     return likelihood == "chain" and body_width > 2
 
 
+@interruptible()
 def answer_logp(
     scores: Floats, index: AnswerIndex, likelihood: str, lapse: float
 ) -> tuple[Floats, Floats]:
