@@ -123,7 +123,7 @@ def test_selection_the_report_and_storage_work_unchanged(fit, tmp_path):
     assert again.feature_table().equals(fit.feature_table())
     assert list(bi.select_queries(again, n_candidates=5, **QUIET)["head"]) == ITEMS
     page = bi.report(again, tmp_path / "report.html", progressbar=False).read_text()
-    assert "5 most relevant of 5 features" in page
+    assert "Each feature's relevance, with 90% intervals" in page
 
 
 def test_rows_are_matched_by_label_however_the_table_was_saved(tmp_path):

@@ -136,5 +136,6 @@ def _as_plain_graph(fgraph: Any, node: Apply) -> list[Any] | None:
     return function(*inputs)
 
 
-# Only this package's own Op is affected, and only in modes that ask for JAX's rewrites.
-optdb.register("bayes_infotuple_plain_graph", in2out(_as_plain_graph), "jax", position=0.1)
+# Only this package's own Op is affected, and only in modes that ask for JAX's rewrites. It must
+# come before shape inference, at 0.1, which would remember the Op and bring it back.
+optdb.register("bayes_infotuple_plain_graph", in2out(_as_plain_graph), "jax", position=0.05)
