@@ -122,7 +122,12 @@ def test_ctrl_c_ends_a_fit_and_leaves_the_old_file(tmp_path, mcmc):
     random_answers([5] * 2000).to_csv(tmp_path / "answers.csv")
     (tmp_path / "fit.nc").write_text("an earlier fit")
     line = "fit answers.csv --dim 2 --out fit.nc --draws 200000"
-    command = [sys.executable, "-m", "bayes_infotuple", *line.split()]
+    # A job that a script has put in the background inherits an ignored SIGINT.
+    code = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "from bayes_infotuple.cli.app import main; main()"
+    )
+    command = [sys.executable, "-c", code, *line.split()]
     with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         watchdog = threading.Timer(300, process.kill)
         watchdog.start()

@@ -46,4 +46,4 @@ def check_output(out: Path, *inputs: Path | str | None) -> None:
     if out.exists():
         with out.open("rb") as file:
             if file.read(len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE:
-                raise ValueError(f"--out names {out}, a study or other database; it would be lost")
+                raise ValueError(f"cannot replace {out}: it is a database, such as a study")
