@@ -113,10 +113,8 @@ class Estimator:
         n_ranked: int | None = None,
         n_rankings: int | None = None,
     ) -> None:
-        self.is_chain, self.n_choices = (
-            likelihood == "chain",
-            choices_made(likelihood, size, n_ranked),
-        )
+        self.is_chain = likelihood == "chain"
+        self.n_choices = choices_made(likelihood, size, n_ranked)
         self.plan, self.n_rankings = None, math.perm(size, self.n_choices)
         self.responses = Responses.of(lapse, self.n_rankings)
         if n_rankings is None and self.n_rankings <= MAX_ENUMERATED_ANSWERS:
