@@ -1,7 +1,8 @@
 """Every difference between the PyMC 6 / ArviZ 1 stack and the PyMC 5 / ArviZ 0.23 one."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -20,6 +21,14 @@ def import_arviz_quietly() -> Any:
         warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
         import arviz
     return arviz
+
+
+@contextmanager
+def without_blas_warning() -> Iterator[None]:
+    """PyTensor 2 from pip warns that it lacks a BLAS. The package's own graphs hardly use one."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
+        yield
 
 
 def idata_from_groups(groups: Mapping[str, xr.Dataset]) -> Any:

@@ -28,6 +28,11 @@ def evenly_spaced(total: int, count: int) -> Ints:
     return np.arange(count) * total // count
 
 
+def random_rows(total: int, most: int, rng: np.random.Generator) -> Ints:
+    """At most ``most`` distinct indices from ``range(total)``, in ascending order."""
+    return np.sort(rng.choice(total, min(total, most), replace=False))
+
+
 def distinct_pairs(first: Ints, second: Ints, n_items: int) -> tuple[Ints, Ints, Ints]:
     """The distinct unordered pairs among the given ones, and where each given pair went."""
     keys = np.minimum(first, second).astype(np.int64) * n_items + np.maximum(first, second)

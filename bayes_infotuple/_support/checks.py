@@ -46,6 +46,13 @@ def share(name: str, value: Any, *, zero: bool = False, one: bool = False) -> fl
     return number
 
 
+def as_numbers(name: str, values: Any, dtype: Any = float) -> Any:
+    try:
+        return np.asarray(values, dtype)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must hold only numbers, in rows of equal length") from error
+
+
 def flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, not {value!r}")
@@ -69,6 +76,12 @@ def name_some(names: Iterable[Any], most: int = 6) -> str:
     names = list(names)
     shown = ", ".join(repr(name) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """``1 query``, ``2,000 queries``."""
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 
 PathLike = str | os.PathLike[str]
 
+SQLITE_SIGNATURE = b"SQLite format 3"
+
 
 def existing_file(path: PathLike) -> Path:
     path = Path(path).expanduser()
@@ -22,8 +24,8 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
-def check_writable(path: PathLike) -> Path:
-    """Fail now, not after an hour's sampling, if ``path`` cannot be written."""
+def check_writable(path: PathLike, n_bytes: int = 0) -> Path:
+    """Fail now, not after an hour's sampling, if ``path`` cannot take a file of this size."""
     path = Path(path).expanduser()
     if path.is_dir():
         raise IsADirectoryError(f"cannot write {path}: it is a folder")
@@ -33,6 +35,15 @@ def check_writable(path: PathLike) -> Path:
         raise OSError(f"cannot write {path}: it is not an ordinary file")
     with _temporary_for(path) as probe:
         probe.write_bytes(b"0")
+    if n_bytes and (free := shutil.disk_usage(path.parent).free) < n_bytes:
+        raise OSError(
+            f"cannot write {path}: it will take about {n_bytes / 1e6:,.1f} MB, and the disk has "
+            f"{free / 1e6:,.1f} MB free"
+        )
+    if path.exists():
+        with path.open("rb") as file:
+            if file.read(len(SQLITE_SIGNATURE)) == SQLITE_SIGNATURE:
+                raise ValueError(f"cannot replace {path}: it is a database, such as a study")
     return path
 
 

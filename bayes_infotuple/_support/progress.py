@@ -3,8 +3,9 @@
 import sys
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TypeVar
 
 from rich.console import Console
@@ -12,7 +13,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_LOG_LINES = 15
+_SECONDS_TO_FIRST_LINE, _SECONDS_BETWEEN_LINES = 2.0, 15.0
+_open_steps: list[object] = []
 
 
 @contextmanager
@@ -23,7 +25,9 @@ def progress_bar(description: str, total: int, show: bool) -> Iterator[Callable[
         return
     # Rich's own test is fooled by the FORCE_COLOR that Jupyter sets.
     if not sys.stderr.isatty():
-        yield _log_lines(description, total)
+        latest = deque([0.0], maxlen=1)
+        with _log_lines(lambda: f"{description}: {latest[0] / max(total, 1):.0%} after"):
+            yield latest.append
         return
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -44,29 +48,29 @@ def tracked(steps: Iterable[T], description: str, total: int, show: bool) -> Ite
             report(done)
 
 
-def _log_lines(description: str, total: int) -> Callable[[float], None]:
-    """Where nothing can be redrawn, print a line now and then; quick work prints nothing."""
-    started = time.monotonic()
-    due = 2.0
-
-    def report(done: float) -> None:
-        nonlocal due
-        elapsed = time.monotonic() - started
-        if elapsed >= due:
-            due = elapsed + _SECONDS_BETWEEN_LOG_LINES
-            line = f"{description}: {done / max(total, 1):.0%} after {elapsed:.0f} s"
-            print(line, file=sys.stderr, flush=True)
-
-    return report
+def announce(description: str, show: bool) -> AbstractContextManager[None]:
+    """Say what is going on, if a step of unknown length turns out to be slow."""
+    return _log_lines(lambda: f"{description}:") if show else nullcontext()
 
 
 @contextmanager
-def announce(description: str, show: bool) -> Iterator[None]:
-    """Say what is going on, if a step of unknown length turns out to be slow."""
-    timer = threading.Timer(1.0, print, [f"{description}..."], {"file": sys.stderr, "flush": True})
-    if show:
-        timer.start()
+def _log_lines(state: Callable[[], str]) -> Iterator[None]:
+    """Print a line now and then, even in the middle of one long step. Quick work prints nothing."""
+    started, ended = time.monotonic(), threading.Event()
+
+    def keep_printing() -> None:
+        pause = _SECONDS_TO_FIRST_LINE
+        while not ended.wait(pause):
+            pause = _SECONDS_BETWEEN_LINES
+            # Of steps within steps, only the innermost speaks.
+            if _open_steps[-1:] == [ended]:
+                line = f"{state()} {time.monotonic() - started:.0f} s"
+                print(line, file=sys.stderr, flush=True)
+
+    _open_steps.append(ended)
+    threading.Thread(target=keep_printing, daemon=True).start()
     try:
         yield
     finally:
-        timer.cancel()
+        ended.set()
+        _open_steps.remove(ended)

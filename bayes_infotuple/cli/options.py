@@ -12,8 +12,6 @@ from bayes_infotuple._support.files import check_writable
 if TYPE_CHECKING:
     from bayes_infotuple.embedding import EmbeddingModel
 
-_SQLITE_SIGNATURE = b"SQLite format 3"
-
 Seed = Annotated[int | None, typer.Option(help="Random seed.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="Show no progress.")]
 Dim = Annotated[int | None, typer.Option(help="Dimensions of the embedding.")]
@@ -43,7 +41,3 @@ def check_output(out: Path, *inputs: Path | str | None) -> None:
     for source in (Path(name).expanduser() for name in inputs if name):
         if out.exists() and source.exists() and out.samefile(source):
             raise ValueError(f"--out names the input {source}, which would be overwritten")
-    if out.exists():
-        with out.open("rb") as file:
-            if file.read(len(_SQLITE_SIGNATURE)) == _SQLITE_SIGNATURE:
-                raise ValueError(f"cannot replace {out}: it is a database, such as a study")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_infotuple._support.files import PathLike, replacing
+from bayes_infotuple._support.files import SQLITE_SIGNATURE, PathLike, replacing
 from bayes_infotuple.data.labels import guard_formula
 
 MAX_FILE_BYTES = 2**30
@@ -23,7 +23,7 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old Excel workbook",
     b"\x89HDF": "a netCDF file, such as a saved fit",
     b"\x1f\x8b": "a gzip archive",
-    b"SQLite format 3": "a database, such as a study (whose answers `study answers` writes out)",
+    SQLITE_SIGNATURE: "a database, such as a study (whose answers `study answers` writes out)",
 }
 
 NumberedRows = Iterator[tuple[int, list[str]]]

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
-from bayes_infotuple._support.checks import Seed, generator, share
+from bayes_infotuple._support.checks import Seed, counted, generator, share
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data import answer_table
 from bayes_infotuple.data.conversions import ArrayConversions
@@ -261,12 +261,12 @@ class Rankings(ArrayConversions):
         answer_table.write(self, path)
 
     def __repr__(self) -> str:
-        facts = [f"{len(self):,} answers", f"{len(self.items):,} items"]
+        facts = [counted(len(self), "answer"), counted(len(self.items), "item")]
         if len(self):
             smallest, largest = self.tuple_sizes.min(), self.tuple_sizes.max()
             facts.append(f"tuple size {smallest}" + f" to {largest}" * int(largest > smallest))
         if self.raters is not None:
-            facts.append(f"{len(set(self.raters) - {''}):,} raters")
+            facts.append(counted(len(set(self.raters) - {""}), "rater"))
         aside = self.reading.set_aside if self.reading else ""
         return f"Rankings({', '.join(facts)}{aside and '; set aside: '}{aside})"
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.checks import counted, name_some
 
 _MAX_ROWS_SHOWN = 10
 
@@ -63,13 +63,13 @@ class Reading:
     @property
     def set_aside(self) -> str:
         """The counts in words; empty if every row became an answer."""
-        counts = [
-            (self.n_catch_trials, "catch trial", "catch trials"),
-            (self.unanswered, "unanswered query", "unanswered queries"),
-            (len(self.dropped), "bad row", "bad rows"),
-            (self.other_rows, "other row", "other rows"),
-        ]
-        return ", ".join(f"{n:,} {one if n == 1 else many}" for n, one, many in counts if n)
+        counts = {
+            "catch trial": self.n_catch_trials,
+            "unanswered query": self.unanswered,
+            "bad row": len(self.dropped),
+            "other row": self.other_rows,
+        }
+        return ", ".join(counted(count, noun) for noun, count in counts.items() if count)
 
     def __repr__(self) -> str:
         several = f" ({len(self.formats):,} tables)" if len(self.formats) > 1 else ""

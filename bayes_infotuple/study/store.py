@@ -152,13 +152,13 @@ class Store:
 
 
 def check_new(path: PathLike) -> Path:
-    path = check_writable(path)
-    if path.exists():
+    path = Path(path).expanduser()
+    if path.is_file():
         raise FileExistsError(f"{path} already exists, and may hold answers; choose another name")
     # SQLite would play a stray journal back into the new file.
-    if (journal := path.with_name(f"{path.name}-journal")).exists():
+    if (journal := path.parent / f"{path.name}-journal").exists():
         raise FileExistsError(f"{journal} belongs to an earlier study; keep it beside that file")
-    return path
+    return check_writable(path)
 
 
 @contextmanager
