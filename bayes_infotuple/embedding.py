@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from bayes_infotuple._compat import import_arviz_quietly
@@ -11,13 +12,15 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.methods import fit_posterior
 from bayes_infotuple.model.features import with_featured_items
 from bayes_infotuple.model.spec import ModelSpec
-from bayes_infotuple.posterior.posterior import Posterior
-from bayes_infotuple.posterior.storage import read_fit
+from bayes_infotuple.posterior.posterior import Posterior, draws_of
+from bayes_infotuple.posterior.storage import as_damage_to, read_fit
 
 if TYPE_CHECKING:
     import pymc as pm
 
 
+# A dataclass again, so that errors in its arguments name this class.
+@dataclass(frozen=True, repr=False)
 class EmbeddingModel(ModelSpec):
     """Items as points whose distances explain the rankings. Immutable.
 
@@ -137,5 +140,8 @@ def load(path: PathLike) -> Posterior:
     ('dog', 'wolf', 'whale')
     """
     stored = read_fit(path)
-    model = EmbeddingModel.from_toml(stored.model_toml)
-    return Posterior(stored.groups, stored.data, model, **stored.record)
+    with as_damage_to(path):
+        model = EmbeddingModel.from_toml(stored.model_toml)
+        fit = Posterior(stored.groups, stored.data, model, **stored.record)
+        draws_of(fit)  # Fails now if a variable is missing.
+    return fit

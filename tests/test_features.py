@@ -181,7 +181,7 @@ def test_class_probabilities_are_the_neighbours_votes_over_draws():
         distances = fit.distance_draws(item).to_numpy()[:, labelled]
         votes = classes[stats.rankdata(distances, axis=1).argsort(axis=1)[:, :3]]
         assert row.to_dict() == pytest.approx({name: (votes == name).mean() for name in "abc"})
-    for bad, message in (({"nobody": "a"}, "unknown item"), ({"item1": "a"}, "only 1 items")):
+    for bad, message in (({"nobody": "a"}, "unknown item"), ({"item1": "a"}, "only 1 item")):
         with pytest.raises(ValueError, match=message):
             fit.class_probabilities(bad)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import spearmanr, wasserstein_distance
 
-from bayes_infotuple._support.arrays import Floats, Ints
+from bayes_infotuple._support.arrays import Floats, Ints, random_rows
 from bayes_infotuple.posterior.draws import DistanceDraws, GaussianDraws, rms_distance
 from bayes_infotuple.posterior.tables import summarise
 from bayes_infotuple.selection.candidates import AnyBody
@@ -19,7 +19,7 @@ _MOST_HEADS, _CANDIDATES = 50, 100
 def sample_pairs(n_items: int, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """Every pair, or a uniform sample of them."""
     total = n_items * (n_items - 1) // 2
-    numbers = np.sort(rng.choice(total, min(total, _MOST_PAIRS), replace=False))
+    numbers = random_rows(total, _MOST_PAIRS, rng)
     second = ((1 + np.sqrt(1 + 8 * numbers)) // 2).astype(np.int64)
     return numbers - second * (second - 1) // 2, second
 

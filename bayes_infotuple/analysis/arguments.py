@@ -11,13 +11,13 @@ from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.data.labels import item_labels, positions_of
 from bayes_infotuple.embedding import EmbeddingModel
+from bayes_infotuple.model.spec import require_model
 
 
 def model_or_default(model: Any, **settings: Any) -> EmbeddingModel:
     if model is None:
         return EmbeddingModel(**settings)
-    if not isinstance(model, EmbeddingModel):
-        raise TypeError(f"model must be an EmbeddingModel, not {type(model).__name__}")
+    require_model(model)
     return model
 
 

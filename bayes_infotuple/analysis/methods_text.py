@@ -3,8 +3,10 @@
 import numpy as np
 import xarray as xr
 
+from bayes_infotuple._support.checks import counted
 from bayes_infotuple.data.rankings import ODD, RANK, SELECT, Rankings
 from bayes_infotuple.inference.point import validates_sharpness
+from bayes_infotuple.model.spec import typical_value
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 
 _LIKELIHOODS = {
@@ -51,7 +53,7 @@ def methods_paragraph(fit: Posterior) -> str:
     dim = fit.mean_coordinates().sizes["dim"]
     answers = " and ".join(f"{count:,} {task}" for task, count in task_counts(data).items())
     sentences = [
-        f"We embedded {len(data.items):,} items in {dim} dimension{'s' * (dim > 1)} from "
+        f"We embedded {len(data.items):,} items in {counted(dim, 'dimension')} from "
         f"{answers} by similarity, in tuples of {low if low == high else f'{low} to {high}'} items "
         f"(any head included), using bayes_infotuple {fit.versions['bayes-infotuple']}.",
         f"Answers followed {_LIKELIHOODS[model.likelihood]}, in which an item at distance d from "
@@ -74,7 +76,8 @@ def methods_paragraph(fit: Posterior) -> str:
         priors = "; ".join(f"{name} ~ {model.priors[name]}" for name in used)
         sentences.append(f"Priors were: {priors}.")
         if fixed and model.features is not None:
-            sentences.append(f"The feature_share was set to {model.typical('feature_share'):.3g}.")
+            share = typical_value(model, "feature_share")
+            sentences.append(f"The feature_share was set to {share:.3g}.")
     draws = draws_of(fit)
     for name in ("sharpness", "lapse"):
         values = getattr(draws, name)
@@ -95,7 +98,7 @@ def references(fit: Posterior) -> list[str]:
 
 
 def _inference(fit: Posterior) -> list[str]:
-    diagnosis, versions = fit.diagnose(), fit.versions
+    diagnosis, versions = fit.diagnose(progressbar=False), fit.versions
     failed = [] if diagnosis.ok else ["The fit did not pass its convergence checks."]
     if fit.method == "gaussian":
         approximation = (

@@ -81,7 +81,7 @@ def _arviz_figures(fit: Posterior) -> dict[str, str]:
 
 def _slowest_quantities(fit: Posterior) -> xr.Dataset:
     """The learned parameters, and the distances with the largest R-hat."""
-    posterior, table = stored_groups(fit)["posterior"], fit.diagnose().table
+    posterior, table = stored_groups(fit)["posterior"], fit.diagnose(progressbar=False).table
     assert table is not None
     first, second = watched_pairs(fit.mean_coordinates().to_numpy())
     worst = np.argsort(-table.r_hat.to_numpy()[: len(first)])[:_TRACED_DISTANCES]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_infotuple._compat import import_arviz_quietly
+from bayes_infotuple._compat import import_arviz_quietly, without_blas_warning
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import count_fields, next_seed
 from bayes_infotuple._support.progress import announce, progress_bar
@@ -15,6 +15,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference import variables
 from bayes_infotuple.inference.mcmc import warn_if_slow
 from bayes_infotuple.inference.point import find_modes
+from bayes_infotuple.inference.sampler import COMPILING
 from bayes_infotuple.model.compiled import interruptible
 from bayes_infotuple.model.features import feature_basis
 from bayes_infotuple.model.raters import modelled_raters
@@ -51,13 +52,13 @@ def fit_advi(
     basis = feature_basis(spec, data.items)
     start = variables.free_values(spec, best, len(modelled_raters(spec, data)), basis)
 
-    with announce("Compiling the model", progressbar):
-        import_arviz_quietly()
-        import pymc as pm
-        import pytensor
+    import_arviz_quietly()
+    import pymc as pm
+    import pytensor
 
-        from bayes_infotuple.model.build import build_model
+    from bayes_infotuple.model.build import build_model
 
+    with announce(COMPILING, progressbar), without_blas_warning():
         model = build_model(spec, data, "whitened")
         spreads = {
             model.rvs_to_values[model[name]].name: np.full(np.size(value), _START_SD)

@@ -20,7 +20,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.mds import exact_mds, factored_mds
 from bayes_infotuple.inference.point import MAX_ITERATIONS, find_modes, project
 from bayes_infotuple.inference.variables import Fitted
-from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.model.spec import ModelSpec, typical_value
 from bayes_infotuple.posterior.groups import gaussian_group
 
 CENTRES = ("map", "triplets", "mds", "mds-exact")
@@ -78,7 +78,7 @@ def fit_gaussian(
         optimum, sharpness, lapse = modes.optima[0], modes.sharpness, modes.lapse
         centre = project(optimum.coordinates, spec.dim)
     else:
-        sharpness, lapse = _triplet_sharpness(spec), spec.typical("lapse")
+        sharpness, lapse = _triplet_sharpness(spec), typical_value(spec, "lapse")
         if options.centre == "mds-exact":
             optimum = exact_mds(data, spec.mu, max_iterations=limit, progressbar=progressbar)
         else:
@@ -116,7 +116,7 @@ def paper_sigma(centre: Floats) -> float:
 
 def _triplet_sharpness(spec: ModelSpec) -> float:
     """The paper's centres learn no sharpness: it is 1, unless the model fixes another."""
-    return 1.0 if "sharpness" in spec.learned else spec.typical("sharpness")
+    return 1.0 if "sharpness" in spec.learned else typical_value(spec, "sharpness")
 
 
 def _mds_rank(spec: ModelSpec, options: GaussianOptions) -> int:

@@ -14,7 +14,7 @@ from bayes_infotuple._support.checks import count_fields, next_seed, share, whol
 from bayes_infotuple._support.progress import announce, progress_bar
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.inference.point import Modes, find_modes
-from bayes_infotuple.inference.sampler import Chains, compile_model, sample_chains
+from bayes_infotuple.inference.sampler import COMPILING, Chains, compile_model, sample_chains
 from bayes_infotuple.inference.variables import (
     ChainStart,
     Fitted,
@@ -118,7 +118,7 @@ def run_chains(
     progressbar: bool,
     description: str = "",
 ) -> Chains:
-    with announce("Compiling the model", progressbar):
+    with announce(COMPILING, progressbar):
         compile_model(spec, data)
     steps = len(starts) * (options.tune + options.draws)
     with progress_bar(

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 
 from bayes_infotuple._support.arrays import Floats
-from bayes_infotuple._support.checks import Seed, one_of, resolve_seed
+from bayes_infotuple._support.checks import Seed, did_you_mean, one_of, resolve_seed
 from bayes_infotuple._support.threads import single_threaded_blas
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.inference.advi import AdviOptions, fit_advi
 from bayes_infotuple.inference.gaussian import GaussianOptions, fit_gaussian
 from bayes_infotuple.inference.mcmc import McmcOptions, fit_mcmc
-from bayes_infotuple.inference.variables import Fitted
+from bayes_infotuple.inference.variables import Fitted, n_parameters
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.model.raters import modelled_raters
 from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.posterior.groups import MAX_LOG_LIKELIHOOD_BYTES
 from bayes_infotuple.posterior.posterior import Posterior
 
 _METHODS: dict[str, tuple[Any, Callable[..., Fitted]]] = {
@@ -33,10 +34,21 @@ def options_for(method: str, options: Mapping[str, Any]) -> Any:
     if unknown := [name for name in options if name not in allowed]:
         if unknown[0] in (setting.name for setting in fields(ModelSpec)):
             raise ValueError(f"{unknown[0]} is the model's: EmbeddingModel({unknown[0]}=...)")
+        hint = did_you_mean(unknown[0], [*allowed, "random_seed", "progressbar"])
         raise ValueError(
-            f"{unknown[0]} is not an option of method={method!r}, which takes {', '.join(allowed)}"
+            f"{unknown[0]} is not an option of method={method!r}{hint}, which takes "
+            f"{', '.join(allowed)}, random_seed and progressbar"
         )
     return getattr(options_type, "given", options_type)(**options)
+
+
+def saved_bytes(spec: ModelSpec, data: Rankings, method: str, options: Mapping[str, Any]) -> int:
+    """About the size of the fit's file, if no chain is lengthened."""
+    chosen = options_for(method, options)
+    n_draws = 0 if method == "gaussian" else chosen.draws * getattr(chosen, "chains", 1)
+    log_likelihood = 8 * n_draws * len(data)
+    size = 8 * n_draws * n_parameters(spec, data) + 16 * data.bodies.size
+    return size + log_likelihood * (log_likelihood <= MAX_LOG_LIKELIHOOD_BYTES)
 
 
 def fit_posterior(
@@ -55,7 +67,7 @@ def fit_posterior(
     started, rng = time.perf_counter(), np.random.default_rng(seed)
     with single_threaded_blas():
         groups, diagnosis = _METHODS[method][1](spec, data, chosen, rng, progressbar, known)
-    fit = Posterior(
+    return Posterior(
         groups,
         data,
         spec,
@@ -64,6 +76,5 @@ def fit_posterior(
         random_seed=None if len(known) else seed,
         settings=asdict(chosen),
         seconds=time.perf_counter() - started,
+        chain_diagnosis=diagnosis,
     )
-    fit._chain_diagnosis = diagnosis
-    return fit

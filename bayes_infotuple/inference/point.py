@@ -20,7 +20,7 @@ from bayes_infotuple.model.features import feature_basis, spread_along
 from bayes_infotuple.model.fused import AnswerBlocks, can_fuse, fused_logp
 from bayes_infotuple.model.likelihood import answer_logp
 from bayes_infotuple.model.pairs import coordinate_gradient, pair_log_spans, score_gradient
-from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.model.spec import ModelSpec, typical_value
 from bayes_infotuple.posterior.alignment import centred, principal_axes
 
 MAX_ITERATIONS = 2000
@@ -70,7 +70,7 @@ class Landscape:
         self.answers = (AnswerBlocks if can_fuse(spec.likelihood, data) else AnswerIndex).of(data)
         self.prior_sd = spec.priors["coordinates"].parameters["sigma"]
         self.basis = feature_basis(spec, data.items)
-        self.feature_share = spec.typical("feature_share") if self.basis else 0.0
+        self.feature_share = typical_value(spec, "feature_share") if self.basis else 0.0
 
     @interruptible()
     def log_likelihood(self, coordinates: Floats) -> tuple[float, Floats]:
@@ -132,7 +132,9 @@ def find_modes(
     Unfolded starts nearly all reach one optimum, which is not always the best, so every second
     start is a random layout.
     """
-    landscape = Landscape(spec, data, spec.typical("sharpness"), spec.typical("lapse"))
+    landscape = Landscape(
+        spec, data, typical_value(spec, "sharpness"), typical_value(spec, "lapse")
+    )
     with progress_bar("Optimising", n_starts + 1, progressbar) as report:
         if validates_sharpness(spec, data):
             layout = landscape.unfolded_layout(rng)
@@ -155,7 +157,11 @@ def _validated_sharpness(
     spec: ModelSpec, data: Rankings, start: Floats, rng: np.random.Generator
 ) -> float:
     """Climb from the prior median to the best held-out log-likelihood plus log prior."""
-    median, lapse, ids = spec.typical("sharpness"), spec.typical("lapse"), data.query_ids
+    median, lapse, ids = (
+        typical_value(spec, "sharpness"),
+        typical_value(spec, "lapse"),
+        data.query_ids,
+    )
     fold_of = rng.permutation(ids.max() + 1)[ids] % _FOLDS
     n_folds = min(_FOLDS, int(np.ceil(_ENOUGH_HELD_OUT * _FOLDS / len(data))))
     folds = [

@@ -12,7 +12,7 @@ from bayes_infotuple._support.memory import require_room
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.model import raters
 from bayes_infotuple.model.features import FeatureBasis, feature_basis
-from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.model.spec import ModelSpec, typical_value
 from bayes_infotuple.posterior.alignment import aligned_values
 from bayes_infotuple.posterior.convergence import Diagnosis
 from bayes_infotuple.posterior.groups import Groups, sampled_group
@@ -69,7 +69,7 @@ def free_values(
     spec: ModelSpec, start: ChainStart, n_raters: int, basis: FeatureBasis | None
 ) -> dict[str, Any]:
     """A value for each free variable of the model's whitened form."""
-    values: dict[str, Any] = {name: spec.typical(name) for name in spec.learned}
+    values: dict[str, Any] = {name: typical_value(spec, name) for name in spec.learned}
     values |= {name: getattr(start, name) for name in ("sharpness", "lapse") if name in values}
     sizes = dict(zip(("rater", "item", "dim"), (n_raters, *start.coordinates.shape), strict=True))
     rng = np.random.default_rng(start.seed)

@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pytensor.graph.basic import Constant
 
-from bayes_infotuple._support.checks import positive_number
+from bayes_infotuple._support.checks import counted, positive_number
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.answer_index import AnswerIndex
 from bayes_infotuple.model.likelihood import check_answers
@@ -117,16 +117,19 @@ def observe_rankings(
 
 def _shaped(name: str, value: Any, n_raters: int, *shape: int | None) -> Any:
     """Check a tensor that may have a leading axis of raters; the kernels check no indices."""
-    tensor = pt.as_tensor_variable(np.array(value, float) if np.isscalar(value) else value).astype(
-        "float64"
-    )
+    if isinstance(value, str):
+        raise TypeError(f"{name} must be numbers or a variable of your model, not {value!r}")
+    value = np.array(value, float) if np.isscalar(value) else value
+    tensor = pt.as_tensor_variable(value).astype("float64")
+    if 0 in tensor.type.shape:
+        raise ValueError(f"{name} is empty: its shape is {tensor.type.shape}")
     wanted = shape if tensor.ndim == len(shape) else (n_raters, *shape)
     sizes = zip(tensor.type.shape, wanted, strict=False)
     if tensor.ndim != len(wanted) or any(None not in pair and pair[0] != pair[1] for pair in sizes):
         each = f"have shape ({shape[0]}, dim), one row per item" if shape else "be a scalar"
         raise ValueError(
-            f"{name} must {each}, or have a further first axis for the {n_raters} raters; "
-            f"its shape is {tensor.type.shape}"
+            f"{name} must {each}, or have a further first axis for the "
+            f"{counted(n_raters, 'rater')}; its shape is {tensor.type.shape}"
         )
     return pt.specify_shape(tensor, wanted) if wanted else tensor
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayes_infotuple._support.arrays import Floats
-from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.checks import counted, name_some
 from bayes_infotuple.data.features import LabelledMatrix
 from bayes_infotuple.data.labels import tidy
 from bayes_infotuple.data.rankings import Rankings, require_rankings
@@ -76,8 +76,8 @@ def with_featured_items(spec: ModelSpec, data: Rankings) -> Rankings:
     feature_basis(spec, data.items)
     if extra:
         warnings.warn(
-            f"the features have {len(extra):,} rows that the answers lack: {name_some(extra)}. "
-            "They are placed by their features alone.",
+            f"the features have {counted(len(extra), 'row')} that the answers lack: "
+            f"{name_some(extra)}. Such items are placed by their features alone.",
             stacklevel=3,
         )
     return data

@@ -12,7 +12,14 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple.model.compiled import kernel
@@ -22,9 +29,14 @@ LANES, _SINGLE_LANES = 16, 64
 _INDEX = ir.IntType(32)
 
 
+@register_jitable
+def _lane_count(itemsize: int) -> int:
+    return LANES if itemsize == 8 else _SINGLE_LANES
+
+
 class Lanes(numba.types.Type):
     def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, LANES if dtype.bitwidth == 64 else _SINGLE_LANES
+        self.dtype, self.count = dtype, _lane_count(dtype.bitwidth // 8)
         super().__init__(name=f"Lanes({dtype})")
 
 
@@ -38,7 +50,7 @@ class _LanesModel(models.PrimitiveModel):
 @kernel
 def new_table(n_rows: int, like: Floats) -> Floats:
     """Unfilled, of ``like``'s precision, and aligned so that no load straddles two cache lines."""
-    width = LANES if like.itemsize == 8 else _SINGLE_LANES
+    width = _lane_count(like.itemsize)
     raw = np.empty((n_rows + 1) * width, like.dtype)
     start = -np.int64(raw.ctypes.data) % 64 // like.itemsize
     return raw[start : start + n_rows * width].reshape(n_rows, width)
@@ -46,7 +58,7 @@ def new_table(n_rows: int, like: Floats) -> Floats:
 
 def as_table(values: Floats) -> Floats:
     """Each row of (row, column) over as many table rows as it needs, filled up with zeros."""
-    width = LANES if values.itemsize == 8 else _SINGLE_LANES
+    width = _lane_count(values.itemsize)
     table = new_table(len(values) * -(-values.shape[1] // width), values.ravel()[:0].copy())
     rows = table.reshape(len(values), -1)
     rows[:, : values.shape[1]], rows[:, values.shape[1] :] = values, 0

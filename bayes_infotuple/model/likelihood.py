@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple._support.checks import one_of, positive_number
+from bayes_infotuple._support.checks import as_numbers, one_of, positive_number
 from bayes_infotuple.data.rankings import MAX_TUPLE_SIZE, RANK, Rankings
 from bayes_infotuple.model.answer_index import AnswerIndex, body_size, one_spelling
 from bayes_infotuple.model.chain import MAX_CHAIN_TUPLE_SIZE, chain_draws, chain_logp
@@ -16,6 +16,7 @@ from bayes_infotuple.model.plackett_luce import (
     plackett_luce_draws,
     plackett_luce_logp,
 )
+from bayes_infotuple.model.priors import checked_scale
 from bayes_infotuple.model.spec import LIKELIHOODS
 
 
@@ -48,7 +49,7 @@ def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: flo
     0.75
     """
     distances, exponent, mu = checked_arguments(d, likelihood, sharpness, mu)
-    scores = log_scores(check_finite(distances).astype(float), exponent[..., None], mu)
+    scores = checked_log_scores(distances, exponent[..., None], mu)
     size = scores.shape[-1]
     slots = np.arange(scores.size).reshape(-1, size)
     rows, orders = np.arange(len(slots)), slots % size
@@ -64,8 +65,13 @@ def log_scores(distances: Floats, sharpness: Any, mu: float) -> Floats:
     return -sharpness * np.log(distances**2 + mu)
 
 
+def checked_log_scores(distances: Floats, sharpness: Any, mu: float) -> Floats:
+    with np.errstate(over="ignore"):
+        return check_finite(log_scores(distances.astype(float), sharpness, mu))
+
+
 def check_finite(values: Floats) -> Floats:
-    """For distances, or for what was computed from them."""
+    """For what was computed from a caller's distances."""
     if not np.isfinite(values).all():
         raise ValueError("d holds a distance that is not finite, or is too large to square")
     return values
@@ -75,13 +81,14 @@ def checked_arguments(
     d: ArrayLike, likelihood: str, sharpness: ArrayLike, mu: float
 ) -> tuple[Floats, Floats, float]:
     """A caller's own distances (..., body), sharpness and mu. Float32 distances stay so."""
-    distances = np.asarray(d, np.float32 if getattr(d, "dtype", None) == np.float32 else float)
-    exponent = np.asarray(sharpness, dtype=float)
+    distances = as_numbers("d", d, np.float32 if getattr(d, "dtype", None) == np.float32 else float)
+    exponent = as_numbers("sharpness", sharpness)
     if distances.ndim == 0 or distances.shape[-1] < 2:
         raise ValueError(f"d's last axis needs at least two body items; d is {distances.shape}")
     check_tuple_size(likelihood, distances.shape[-1] + 1)
     if not (np.isfinite(exponent) & (exponent > 0)).all():
         raise ValueError("sharpness must be finite and above 0")
+    checked_scale("sharpness", exponent.max(initial=1))
     try:
         np.broadcast_shapes(exponent.shape, distances.shape[:-1])
     except ValueError:

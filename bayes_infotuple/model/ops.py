@@ -2,7 +2,8 @@
 
 import inspect
 import zlib
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -31,18 +32,45 @@ from bayes_infotuple.model import (
     transposes,
 )
 
-# Each kernel's inputs and outputs: a letter of _DTYPES, then the number of axes.
-_KERNELS: dict[str, tuple[Any, str, str]] = {
-    "fused_logp": (fused.fused_logp, "f3 f1 f1 f1 i2 s2 f2 f1", "f1 f3 f1 f1"),
-    "pair_log_spans": (pairs.pair_log_spans, "f2 i1 i1 f1", "f1 f1"),
-    "coordinate_gradient": (pairs.coordinate_gradient, "f1 f1 f2 i1 i1", "f2"),
-    "score_gradient": (pairs.score_gradient, "f1 f2 i2 f1", "f1"),
-    "plackett_luce_logp": (plackett_luce.plackett_luce_logp, "f1 i2 i2 i1 i1", "f1 f2"),
-    "plackett_luce_draws": (plackett_luce.plackett_luce_draws, "f1 i2 f2", "i2"),
-    "chain_logp": (chain.chain_logp, "f1 i2 i2 i1", "f1 f2"),
-    "chain_draws": (chain.chain_draws, "f1 i2 f2", "i2"),
-    "with_guesses": (likelihood.with_guesses, "i2 f1 f2", "i2"),
-    "one_spelling": (answer_index.one_spelling, "i2 i1 i1", "i2"),
+
+class _Signature(NamedTuple):
+    function: Any
+    # Each input and output: a letter of _DTYPES, then the number of axes.
+    takes: str
+    gives: str
+    # From the inputs, the outputs and the first output's gradient, to the leading inputs'.
+    pullback: Callable[..., list[Any]] | None = None
+    n_differentiable: int = 1
+
+
+def _by_own_gradients(inputs: list[Any], outputs: list[Any], by_total: Any) -> list[Any]:
+    return [by_total[0] * gradient for gradient in outputs[1:]]
+
+
+def _by_coordinates(inputs: list[Any], outputs: list[Any], by_log_span: Any) -> list[Any]:
+    return [Kernel("coordinate_gradient")(by_log_span, outputs[1], *inputs[:3])]
+
+
+def _by_scores(inputs: list[Any], outputs: list[Any], by_answer: Any) -> list[Any]:
+    return [Kernel("score_gradient")(by_answer, outputs[1], inputs[1], inputs[0])]
+
+
+_KERNELS = {
+    signature.function.__name__: signature
+    for signature in (
+        _Signature(
+            fused.fused_logp, "f3 f1 f1 f1 i2 s2 f2 f1", "f1 f3 f1 f1", _by_own_gradients, 3
+        ),
+        _Signature(pairs.pair_log_spans, "f2 i1 i1 f1", "f1 f1", _by_coordinates),
+        _Signature(pairs.coordinate_gradient, "f1 f1 f2 i1 i1", "f2"),
+        _Signature(pairs.score_gradient, "f1 f2 i2 f1", "f1"),
+        _Signature(plackett_luce.plackett_luce_logp, "f1 i2 i2 i1 i1", "f1 f2", _by_scores),
+        _Signature(plackett_luce.plackett_luce_draws, "f1 i2 f2", "i2"),
+        _Signature(chain.chain_logp, "f1 i2 i2 i1", "f1 f2", _by_scores),
+        _Signature(chain.chain_draws, "f1 i2 f2", "i2"),
+        _Signature(likelihood.with_guesses, "i2 f1 f2", "i2"),
+        _Signature(answer_index.one_spelling, "i2 i1 i1", "i2"),
+    )
 }
 _DTYPES = {"f": "float64", "i": "int64", "s": "int32"}
 
@@ -61,26 +89,27 @@ class Kernel(Op):
         self.kernel_name = kernel_name
 
     def make_node(self, *inputs: Any) -> Apply:
-        _, takes, gives = _KERNELS[self.kernel_name]
+        signature = _KERNELS[self.kernel_name]
         tensors = [
             pt.as_tensor_variable(value, ndim=int(ndim)).astype(_DTYPES[kind])
-            for value, (kind, ndim) in zip(inputs, map(tuple, takes.split()), strict=True)
+            for value, (kind, ndim) in zip(inputs, map(tuple, signature.takes.split()), strict=True)
         ]
         outputs = [
             pt.tensor(dtype=_DTYPES[kind], shape=(None,) * int(ndim))
-            for kind, ndim in map(tuple, gives.split())
+            for kind, ndim in map(tuple, signature.gives.split())
         ]
         return Apply(self, tensors, outputs)
 
     def perform(self, node: Apply, inputs: list[Any], output_storage: list[Any]) -> None:
-        results = _KERNELS[self.kernel_name][0](*(np.require(x, None, ("C", "W")) for x in inputs))
+        function = _KERNELS[self.kernel_name].function
+        results = function(*(np.require(x, None, ("C", "W")) for x in inputs))
         for storage, result in zip(
             output_storage, results if isinstance(results, tuple) else [results], strict=True
         ):
             storage[0] = result
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        n_differentiable = 3 if self.kernel_name == "fused_logp" else 1
+        n_differentiable = _KERNELS[self.kernel_name].n_differentiable
         return [
             [position < n_differentiable and output.dtype == "float64" for output in node.outputs]
             for position in range(len(node.inputs))
@@ -88,19 +117,16 @@ class Kernel(Op):
 
 
 def _pullback(op: Kernel, inputs: list[Any], outputs: list[Any], by_output: list[Any]) -> list[Any]:
+    signature = _KERNELS[op.kernel_name]
     # A request for a later output's gradient comes from a second derivative, which must fail
     # rather than come out wrong.
-    if len(outputs) == 1 or not all(isinstance(x.type, DisconnectedType) for x in by_output[1:]):
+    if signature.pullback and all(isinstance(x.type, DisconnectedType) for x in by_output[1:]):
+        gradients = signature.pullback(inputs, outputs, by_output[0])
+    else:
         gradients = [
             grad_not_implemented(op, position, inputs[position], "it has first derivatives only")
-            for position in range(max(len(outputs) - 1, 1))
+            for position in range(signature.n_differentiable)
         ]
-    elif op.kernel_name == "fused_logp":
-        gradients = [by_output[0][0] * gradient for gradient in outputs[1:]]
-    elif op.kernel_name == "pair_log_spans":
-        gradients = [Kernel("coordinate_gradient")(by_output[0], outputs[1], *inputs[:3])]
-    else:
-        gradients = [Kernel("score_gradient")(by_output[0], outputs[1], inputs[1], inputs[0])]
     return [*gradients, *(DisconnectedType()() for _ in inputs[len(gradients) :])]
 
 
@@ -109,7 +135,7 @@ setattr(Kernel, PULLBACK_METHOD, _pullback)
 
 @register_funcify_default_op_cache_key(Kernel)
 def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
-    function = _KERNELS[op.kernel_name][0]
+    function = _KERNELS[op.kernel_name].function
 
     @numba.njit
     def call_kernel(*inputs: Any) -> Any:
@@ -120,7 +146,7 @@ def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
     def call_fused(layouts: Any, sharpness: Any, lapse: Any, mu: Any, *answers: Any) -> Any:
         return function(layouts.copy(), sharpness.copy(), lapse.copy(), mu.copy(), *answers)
 
-    return call_fused if op.kernel_name == "fused_logp" else call_kernel, _SOURCE_CHECKSUM
+    return call_fused if function is fused.fused_logp else call_kernel, _SOURCE_CHECKSUM
 
 
 @node_rewriter([Kernel])

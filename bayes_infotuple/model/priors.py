@@ -88,6 +88,13 @@ _ALLOWED = dict.fromkeys(DEFAULT_PRIORS, ("LogNormal", "Gamma", "HalfNormal", "E
 }
 
 
+def checked_scale(name: str, value: float) -> float:
+    """Far outside this range, scores and squared distances overflow."""
+    if not 1e-30 <= value <= 1e30:
+        raise ValueError(f"{name} must lie between 1e-30 and 1e30, not {value:g}")
+    return value
+
+
 def as_prior(variable: str, prior: Any) -> Prior:
     """Check a `Prior`, or its form in a TOML file, against what ``variable`` can take."""
     one_of("a prior's variable", variable, _ALLOWED)
@@ -100,4 +107,8 @@ def as_prior(variable: str, prior: Any) -> Prior:
             f"like Prior({example.distribution!r}, {repr(example).partition('(')[2]}; got {prior!r}"
         )
     one_of(f"the prior of {variable}", prior.distribution, _ALLOWED[variable])
+    if prior != DEFAULT_PRIORS[variable]:
+        with np.errstate(all="ignore"):
+            upper = prior.to_scipy().ppf(0.9)
+        checked_scale(f"the 90th percentile of the prior of {variable}", upper)
     return prior

@@ -15,7 +15,7 @@ from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike, replacing
 from bayes_infotuple.data.datasets import models_folder
 from bayes_infotuple.data.features import LabelledMatrix, as_features, as_metric
-from bayes_infotuple.model.priors import DEFAULT_PRIORS, Prior, as_prior
+from bayes_infotuple.model.priors import DEFAULT_PRIORS, Prior, as_prior, checked_scale
 
 LIKELIHOODS = ("plackett-luce", "chain")
 RATERS = ("pooled", "reliability", "individual")
@@ -83,10 +83,10 @@ class ModelSpec:
             if self.features is None:
                 raise ValueError("a metric is over features; give features= as well")
             checked["metric"] = as_metric(self.metric, checked["features"])
-        if self.sharpness != LEARNED:
+        if str(self.sharpness) != LEARNED:
             name = "sharpness, unless it is 'learned',"
-            checked["sharpness"] = checks.positive_number(name, self.sharpness)
-        if self.lapse != LEARNED:
+            checked["sharpness"] = checked_scale(name, checks.positive_number(name, self.sharpness))
+        if str(self.lapse) != LEARNED:
             checked["lapse"] = checks.share("lapse, unless it is 'learned',", self.lapse, zero=True)
         if self.raters != "pooled":
             if checked.get("lapse"):
@@ -110,22 +110,26 @@ class ModelSpec:
 
     @property
     def learned(self) -> tuple[str, ...]:
-        """The single numbers that have a prior and not a fixed value."""
+        """The names of the single numbers that have a prior and not a fixed value."""
         return tuple(name for name in self.priors if name != "coordinates")
-
-    def typical(self, parameter: str) -> float:
-        """A response parameter's fixed value, or its prior median."""
-        if parameter in self.learned:
-            return float(self.priors[parameter].to_scipy().median())
-        return float(getattr(self, parameter))
 
     def replace(self, **changes: Any) -> Self:
         """A copy with some settings changed. A parameter that it no longer has loses its prior."""
+        self._check_names(changes)
         lacking = _lacking(vars(self) | changes)
         if changes.get("features", ...) is None:
             lacking["feature_share"], changes = "", {"metric": None, **changes}
         kept = {name: prior for name, prior in self.priors.items() if name not in lacking}
-        return replace(self, **{**changes, "priors": {**kept, **changes.get("priors", {})}})
+        given = changes.get("priors", {})
+        priors = {**kept, **given} if isinstance(given, Mapping) else given
+        return replace(self, **{**changes, "priors": priors})
+
+    @classmethod
+    def _check_names(cls, settings: Mapping[str, Any]) -> None:
+        known = [setting.name for setting in fields(cls)]
+        for name in settings:
+            if name not in known:
+                raise ValueError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
 
     @classmethod
     def load(cls, source: PathLike) -> Self:
@@ -149,7 +153,10 @@ class ModelSpec:
     @classmethod
     def from_toml(cls, text: str) -> Self:
         """The inverse of `to_toml`."""
-        settings = tomllib.loads(text)
+        try:
+            settings = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise ValueError(f"it is not a model specification in TOML: {error}") from error
         if "format_version" not in settings:
             raise ValueError(f"it needs the line 'format_version = {SPEC_FORMAT_VERSION}'")
         version = checks.whole_number("format_version", settings.pop("format_version"), 1)
@@ -158,11 +165,13 @@ class ModelSpec:
                 f"it has format version {version}, and this release reads up to "
                 f"{SPEC_FORMAT_VERSION}; upgrade bayes_infotuple"
             )
-        known = [setting.name for setting in fields(cls)]
-        for name in settings:
-            if name not in known:
-                raise ValueError(f"{name!r} is not a setting{checks.did_you_mean(name, known)}")
+        cls._check_names(settings)
         for name in settings.keys() & _TABLES:
+            if not isinstance(settings[name], dict):
+                raise ValueError(
+                    f"{name} must be a table, as EmbeddingModel.save writes it; "
+                    "give a file of features as features= or --features"
+                )
             settings[name] = LabelledMatrix.frame_from_text(settings[name])
         return cls(**settings)
 
@@ -207,6 +216,18 @@ class ModelSpec:
     def _repr_html_(self) -> str:
         title, *lines = html.escape(repr(self)).split("\n  ")
         return f"<b>{title}</b><ul>{''.join(f'<li><code>{x}</code></li>' for x in lines)}</ul>"
+
+
+def require_model(model: Any) -> None:
+    if not isinstance(model, ModelSpec):
+        raise TypeError(f"model must be an EmbeddingModel, not {type(model).__name__}")
+
+
+def typical_value(spec: ModelSpec, parameter: str) -> float:
+    """A parameter's fixed value, or its prior median."""
+    if parameter in spec.learned:
+        return float(spec.priors[parameter].to_scipy().median())
+    return float(getattr(spec, parameter))
 
 
 def _lacking(settings: Mapping[str, Any]) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple._support.checks import name_some, whole_number
+from bayes_infotuple._support.checks import counted, name_some, whole_number
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.data.labels import positions_of
 
@@ -27,7 +27,7 @@ def class_probabilities(
         raise ValueError(f"labels repeats the items {name_some(items[i] for i in twice)}")
     if whole_number("n_neighbors", n_neighbors, 1) > len(labelled):
         raise ValueError(
-            f"n_neighbors is {n_neighbors}, but only {len(labelled)} items have labels"
+            f"n_neighbors is {n_neighbors}, but labels has only {counted(len(labelled), 'item')}"
         )
     codes, classes = pd.factorize(given, sort=True)
     others = np.setdiff1d(np.arange(len(items)), labelled)

@@ -33,6 +33,8 @@ def adopt_groups(idata: Any, data: Rankings, spec: ModelSpec) -> Groups:
             "record a computed one with pm.Deterministic('coordinates', ...)"
         )
     posterior = groups["posterior"]
+    if lacking := [dim for dim in SAMPLE_DIMS if not posterior["coordinates"].sizes.get(dim)]:
+        raise ValueError(f"idata's coordinates need a {lacking[0]} dimension that is not empty")
     coordinates = posterior["coordinates"].transpose(*SAMPLE_DIMS, ...)
     if coordinates.shape[2:] != (len(data.items), spec.dim):
         raise ValueError(
@@ -110,3 +112,13 @@ def _check_response_parameters(posterior: xr.Dataset, spec: ModelSpec) -> None:
             )
         if name in posterior and set(posterior[name].dims) != set(SAMPLE_DIMS):
             raise ValueError(f"{name} must be one number a draw")
+        if name in posterior:
+            _check_range(name, posterior[name].to_numpy())
+
+
+def _check_range(name: str, values: Floats) -> None:
+    most = 1 if name in ("lapse", "feature_share") else np.inf
+    if len(wrong := values[~(np.isfinite(values) & (values >= 0) & (values <= most))]):
+        raise ValueError(
+            f"idata has a draw of {name} at {wrong[0]:g}; each must be finite, and from 0 to {most}"
+        )

@@ -71,6 +71,8 @@ def read_draws(groups: Groups, spec: ModelSpec) -> DistanceDraws:
 
     def draws_last(name: str) -> Floats:
         if name not in group:
+            if name in spec.priors or name in TRAITS:
+                raise KeyError(name)
             return np.full(group.sizes["chain"] * group.sizes["draw"], getattr(spec, name))
         values = group[name].transpose(*DIMS.get(name, ()), *SAMPLE_DIMS).to_numpy()
         return values.reshape(*values.shape[:-2], -1)

@@ -17,6 +17,8 @@ from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, log_likelihood_group, observed_group
 from bayes_infotuple.posterior.prediction import answer_log_scores
 
+# PSIS fits a tail of at least five draws, which is at most a fifth of them.
+LEAST_DRAWS = 25
 _ROUGH_DRAWS = 200
 # Their mean ESS only sets the length of the tail that PSIS smooths.
 _MOST_COORDINATES = 1000
@@ -58,8 +60,10 @@ def leave_some_out(
 def leave_one_out(
     posterior: xr.Dataset, draws: DistanceDraws, data: Rankings, progressbar: bool = False
 ) -> Any:
+    if draws.n_draws < LEAST_DRAWS:
+        raise ValueError(f"LOO needs at least {LEAST_DRAWS} draws, and the fit has {draws.n_draws}")
     efficiency = 1.0
-    if posterior.sizes["chain"] > 1:
+    if posterior.sizes["chain"] > 1 and posterior.sizes["draw"] > 3:
         count = _MOST_COORDINATES // posterior.sizes["dim"]
         some = posterior["coordinates"].isel(item=evenly_spaced(draws.n_items, count))
         ess = array_stats.ess(some.transpose(..., *SAMPLE_DIMS).to_numpy(), method="mean")

@@ -14,14 +14,16 @@ import pandas as pd
 import xarray as xr
 
 from bayes_infotuple._compat import groups_of, idata_from_groups
-from bayes_infotuple._support.checks import Seed, generator, one_of, whole_number
+from bayes_infotuple._support.arrays import random_rows
+from bayes_infotuple._support.checks import Seed, counted, generator, one_of, whole_number
 from bayes_infotuple._support.files import PathLike
+from bayes_infotuple._support.progress import announce
 from bayes_infotuple.data.labels import as_label, positions_of
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.features import feature_basis, with_featured_items
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.model.raters import modelled_raters
-from bayes_infotuple.model.spec import LEARNED, ModelSpec
+from bayes_infotuple.model.spec import LEARNED, ModelSpec, require_model
 from bayes_infotuple.posterior import groups as layout
 from bayes_infotuple.posterior import metric, tables
 from bayes_infotuple.posterior.classes import class_probabilities
@@ -41,8 +43,9 @@ _RECORDED_PACKAGES = ("bayes-infotuple", "pymc", "pytensor", "nutpie", "arviz", 
 class Posterior:
     """What the answers say about the distances between items.
 
-    Get one from `EmbeddingModel.fit`, `load` or `Posterior.from_idata`. Distances are on the raw
-    scale, which the prior and mu set, unless a method is given ``scale="relative"``.
+    Get one from `EmbeddingModel.fit`, `load` or `Posterior.from_idata`; the constructor is not
+    public. Distances are on the raw scale, which the prior and mu set, unless a method is given
+    ``scale="relative"``.
 
     Attributes
     ----------
@@ -81,9 +84,9 @@ class Posterior:
         settings: Mapping[str, Any] | None = None,
         seconds: float | None = None,
         versions: Mapping[str, str] | None = None,
+        chain_diagnosis: Diagnosis | None = None,
     ) -> None:
-        self._own_groups = groups
-        self._chain_diagnosis: Diagnosis | None = None
+        self._own_groups, self._chain_diagnosis = groups, chain_diagnosis
         self.data, self.model, self.method = data, model, method
         self.random_seed, self.settings, self.seconds = random_seed, dict(settings or {}), seconds
         self.versions = dict(versions or _installed_versions())
@@ -107,6 +110,7 @@ class Posterior:
         method : {"mcmc", "advi"}
             How the draws were made.
         """
+        require_model(model)
         check_answers(model.likelihood, require_rankings("data", data))
         data = with_featured_items(model, data)
         groups = adopt_groups(idata, data, model)
@@ -272,12 +276,13 @@ class Posterior:
         posterior, rng = self._sampled("LOO and its diagnostics"), generator(random_seed)
         if n_answers is None or whole_number("n_answers", n_answers, 2) >= len(self.data):
             return leave_one_out(posterior, self._draws, self.data, progressbar)
-        rows = np.sort(rng.choice(len(self.data), int(n_answers), replace=False))
+        rows = random_rows(len(self.data), int(n_answers), rng)
         return leave_some_out(posterior, self._draws, self.data, rows, progressbar)
 
-    def diagnose(self) -> Diagnosis:
+    def diagnose(self, *, progressbar: bool = True) -> Diagnosis:
         """Check convergence on distances, and the data for gaps. Print the result for advice."""
-        return self._diagnosis
+        with announce("Checking convergence", progressbar):
+            return self._diagnosis
 
     @cached_property
     def _diagnosis(self) -> Diagnosis:
@@ -311,8 +316,9 @@ class Posterior:
 
     def __repr__(self) -> str:
         return (
-            f"Posterior({self.method}, {len(self.items):,} items in {self.model.dim} dimensions, "
-            f"{len(self.data):,} answers, {self._draws.n_draws:,} draws)"
+            f"Posterior({self.method}, {len(self.items):,} items in "
+            f"{counted(self.model.dim, 'dimension')}, {counted(len(self.data), 'answer')}, "
+            f"{counted(self._draws.n_draws, 'draw')})"
         )
 
     def _repr_html_(self) -> str:

@@ -1,6 +1,8 @@
 """A fit as one netCDF file. docs/formats.md describes the layout."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,25 +53,31 @@ def read_fit(path: PathLike) -> StoredFit:
     with path.open("rb") as file:
         if file.read(len(_HDF5_SIGNATURE)) != _HDF5_SIGNATURE:
             raise ValueError(f"{path} is not a saved fit: it is not a netCDF-4 file")
-    try:
-        with xr.open_datatree(path, engine="h5netcdf", decode_timedelta=False) as tree:
-            attrs = dict(tree.attrs)
-            is_ours = attrs.get("format") == FIT_FORMAT
-            version = int(attrs["format_version"]) if is_ours else 0
-            if 1 <= version <= FIT_FORMAT_VERSION:
-                groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
-                data = _rankings_of(groups.pop(_RANKINGS_GROUP))
-                if not groups.keys() & {"posterior", "gaussian"}:
-                    raise ValueError("it holds no posterior")
-                return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
-    except (OSError, KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise ValueError(f"{path} is damaged or incomplete: {error}") from error
+    options: dict[str, Any] = {"engine": "h5netcdf", "decode_timedelta": False}
+    with as_damage_to(path), xr.open_datatree(path, **options) as tree:
+        attrs = dict(tree.attrs)
+        is_ours = attrs.get("format") == FIT_FORMAT
+        version = int(attrs["format_version"]) if is_ours else 0
+        if 1 <= version <= FIT_FORMAT_VERSION:
+            groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
+            data = _rankings_of(groups.pop(_RANKINGS_GROUP))
+            return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
     if not is_ours:
         raise ValueError(f"{path} is a netCDF file, but not a fit that bayes_infotuple saved")
     raise ValueError(
         f"{path} has format version {version}, and this release reads up to "
         f"{FIT_FORMAT_VERSION}; upgrade bayes_infotuple"
     )
+
+
+@contextmanager
+def as_damage_to(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{path} is damaged or incomplete: it lacks {error}") from error
+    except (OSError, TypeError, ValueError, RuntimeError) as error:
+        raise ValueError(f"{path} is damaged or incomplete: {error}") from error
 
 
 def _storable(group: xr.Dataset) -> xr.Dataset:

@@ -11,7 +11,7 @@ from bayes_infotuple._support.checks import Seed, generator, whole_number
 from bayes_infotuple._support.memory import require_room
 from bayes_infotuple._support.threads import stop_if_abandoned, threaded_map
 from bayes_infotuple.model.lanes import as_table
-from bayes_infotuple.model.likelihood import check_finite, checked_arguments, log_scores
+from bayes_infotuple.model.likelihood import check_finite, checked_arguments, checked_log_scores
 from bayes_infotuple.selection.enumerated import (
     information_of_bodies,
     information_of_distances,
@@ -73,9 +73,9 @@ def mutual_information(
     >>> mutual_information(d, likelihood="chain", mu=0.5, sharpness=50.0).round(3)
     array([0.693])
     """
-    if np.ndim(d) != 3 or not np.shape(d)[1]:
-        raise ValueError(f"d must have shape (candidates, draws, body), not {np.shape(d)}")
     distances, exponent, mu = checked_arguments(d, likelihood, sharpness, mu)
+    if distances.ndim != 3 or not distances.shape[1]:
+        raise ValueError(f"d must have shape (candidates, draws, body), not {distances.shape}")
     n_candidates, n_draws, size = distances.shape
     if exponent.size != 1 and exponent.shape not in ((n_draws,), (1, n_draws)):
         raise ValueError("sharpness must be one number, or one a draw")
@@ -94,7 +94,7 @@ def mutual_information(
         part = np.ascontiguousarray(distances[start : start + step], dtype)
         if plan is not None:
             return information_of_distances(part, exponents, mu, responses, plan)
-        scores = log_scores(check_finite(part).transpose(0, 2, 1).astype(float), exponent, mu)
+        scores = checked_log_scores(part.transpose(0, 2, 1), exponent, mu)
         return estimate(scores.reshape(-1, n_draws), np.arange(len(part) * size).reshape(-1, size))
 
     parts = threaded_map(on_part, range(0, n_candidates, step))

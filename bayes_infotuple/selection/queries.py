@@ -3,11 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayes_infotuple._support.checks import Seed, generator, next_seed, whole_number
+from bayes_infotuple._support.progress import announce
 from bayes_infotuple.data.labels import positions_of
 from bayes_infotuple.model.likelihood import check_tuple_size
 from bayes_infotuple.posterior.posterior import Posterior, draws_of
@@ -58,6 +60,7 @@ def select_queries(
     n_draws : int
         Posterior draws to use. Information cannot exceed their log.
     random_seed : int, optional
+    progressbar : bool
 
     Returns
     -------
@@ -67,7 +70,12 @@ def select_queries(
 
     Examples
     --------
-    >>> select_queries(fit, tuple_size=5, n_queries=10, random_seed=0)  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> queries = bi.select_queries(run.posterior, tuple_size=3, n_queries=10, random_seed=0)
+    >>> len(queries), list(queries)
+    (10, ['head', 'body_1', 'body_2', 'information'])
     """
     draws, rng = draws_of(fit).thinned(whole_number("n_draws", n_draws, 2)), generator(random_seed)
     n_items = len(fit.items)
@@ -76,7 +84,7 @@ def select_queries(
     check_tuple_size(draws.likelihood, tuple_size)
     size = tuple_size - 1
     count = candidate_count(n_items, size, n_candidates, omega)
-    labels = fit.items if heads is None else [heads] if isinstance(heads, str) else heads
+    labels: Any = fit.items if heads is None else [heads] if np.isscalar(heads) else heads
     quotas = dict(Counter(positions_of(labels, fit.items).tolist()))
     if not quotas:
         raise ValueError("heads is empty")
@@ -103,5 +111,6 @@ def select_queries(
     if not isinstance(chosen_by, VarianceReduction):
         return table.assign(information=scores)
     inform = information(draws, size, rng, n_ranked)
-    nats = [inform(choice.head, choice.body[None])[0] for choice in choices]
+    with announce("Measuring the queries' information", progressbar):
+        nats = [inform(choice.head, choice.body[None])[0] for choice in choices]
     return table.assign(information=nats, variance_reduction=scores)

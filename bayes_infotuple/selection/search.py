@@ -71,8 +71,8 @@ class Search:
         run = map if isinstance(self.criterion, VarianceReduction) else threaded_map
         with single_threaded_blas():
             found = run(lambda head: self._best_for(head, quotas[head]), heads)
-            found = tracked(found, "Choosing queries", len(heads), self.progressbar)
-            return [choice for choices in found for choice in choices]
+            by_head = list(tracked(found, "Choosing queries", len(heads), self.progressbar))
+        return [choice for choices in by_head for choice in choices]
 
     def quotas(self, heads: Sequence[int], n_queries: int) -> dict[int, int]:
         """Share the queries evenly; the heads with the best candidates get the remainder."""

@@ -18,6 +18,7 @@ from bayes_infotuple.analysis.arguments import model_or_default, true_points
 from bayes_infotuple.data.labels import as_label, item_labels
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
+from bayes_infotuple.inference.sampler import COMPILING
 from bayes_infotuple.model.likelihood import check_answers, check_tuple_size
 from bayes_infotuple.posterior.posterior import Posterior
 from bayes_infotuple.selection.candidates import AnyBody, CandidateSource, candidate_count
@@ -164,7 +165,7 @@ def run_active(
     source, history, error = _source_for(oracle, labels, size), [], None
     started, fit = time.perf_counter(), None
     try:
-        with announce("Compiling the model", progressbar):
+        with announce(COMPILING, progressbar):
             refitter.prepare()
         with progress_bar("Asking", rounds + 1, progressbar) as report:
             for number in range(rounds + 1):

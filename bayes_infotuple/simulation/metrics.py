@@ -37,6 +37,14 @@ class CoherenceTest:
         Each fit's mean coherence, and its standard error over answers.
     t, p_value : float
         Welch's statistic, positive if the first is the more coherent, and its two-sided p-value.
+
+    Examples
+    --------
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> bi.metrics.coherence_test(run.posterior, run.posterior).t
+    0.0
     """
 
     first_mean: float
@@ -69,12 +77,10 @@ def kendall_tau(fit: Posterior, truth: pd.DataFrame) -> float:
     draws = draws_of(fit)
     points = true_points(truth, fit.items)
     if len(points) > _MANY_ITEMS:
-        taus = [
-            stats.kendalltau(np.delete(cdist(points[[head]], points), head), np.delete(row, head))[
-                0
-            ]
-            for head, row in enumerate(draws.thinned(_DRAWS_AMONG_MANY).mean_matrix())
-        ]
+        taus = []
+        for head, means in enumerate(draws.thinned(_DRAWS_AMONG_MANY).mean_matrix()):
+            from_head = cdist(points[[head]], points)
+            taus.append(stats.kendalltau(np.delete(from_head, head), np.delete(means, head))[0])
         return float(np.mean(taus))
     others, shape = ~np.eye(len(points), dtype=bool), (len(points), -1)
     true, estimated = (

@@ -11,6 +11,7 @@ from typing import Any
 
 import pandas as pd
 
+from bayes_infotuple._support.checks import counted
 from bayes_infotuple._support.files import PathLike, existing_file
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.data.csv_files import write_csv
@@ -64,7 +65,7 @@ class ImportResult:
 
     def __str__(self) -> str:
         counts = (
-            f"{self.added:,} answers added, {self.duplicates:,} already there, "
+            f"{counted(self.added, 'answer')} added, {self.duplicates:,} already there, "
             f"{self.blank:,} blank, {len(self.refused):,} refused"
         )
         return "\n".join([counts, *(f"Note: {note}" for note in first_few(self.notes))])

@@ -152,6 +152,6 @@ class Fieldwork(Collection):
 
     def _refill(self, n_queries: int, progressbar: bool) -> Posterior | None:
         checks.whole_number("n_queries", n_queries, 1, _MAX_QUERIES)
-        notice = announce("Refitting; the first time, this compiles the model", progressbar)
+        notice = announce("Refitting, which is slow only the first time", progressbar)
         with notice, refitting.refit_lock(self._store):
             return self._refiller.refill(n_queries, progressbar=progressbar)

@@ -61,7 +61,7 @@ class Refiller:
         self._fit: Posterior | None = None
 
     def prepare(self, records: Records) -> Refitter:
-        """Compile, which is needed once for each number of items."""
+        """Compile, and start afresh if the method or the items have changed."""
         from bayes_infotuple.embedding import EmbeddingModel
         from bayes_infotuple.simulation.strategies import Refitter
 

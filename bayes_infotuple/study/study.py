@@ -8,7 +8,7 @@ from typing import Any, Self
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple.data.rankings import Rankings, require_rankings
-from bayes_infotuple.model.spec import ModelSpec
+from bayes_infotuple.model.spec import ModelSpec, require_model
 from bayes_infotuple.study import answering, session
 from bayes_infotuple.study.fieldwork import Fieldwork
 from bayes_infotuple.study.issuing import Issuer, Query, as_query
@@ -85,8 +85,7 @@ class Study(Fieldwork):
             ``title``, ``instructions`` and ``question``: plain text for the rater.
         """
         path, seed = check_new(path), checks.resolve_seed(random_seed)
-        if not isinstance(model := ModelSpec() if model is None else model, ModelSpec):
-            raise TypeError(f"model must be an EmbeddingModel, not {type(model).__name__}")
+        require_model(model := ModelSpec() if model is None else model)
         model = model if dim is None else model.replace(dim=dim)
         if items is None and initial is None:
             raise ValueError("a study needs items, initial answers or both")
