@@ -1,3 +1,6 @@
+import warnings
+
+import arviz as az
 import numpy as np
 import pytest
 from synthetic import N_ITEMS, QUIET, SHORT, fit_from_draws
@@ -19,6 +22,35 @@ def test_a_healthy_fit_passes(mcmc):
     assert diagnosis.ok
     assert not diagnosis.warnings
     assert len(diagnosis.table) == N_ITEMS * (N_ITEMS - 1) // 2 + 1
+
+
+def test_the_table_is_arviz_own_summary_of_the_distances(mcmc):
+    draws = mcmc.distance_draws("item2").sel(item="item5").to_numpy().reshape(4, -1)
+    ours = mcmc.diagnose().table.loc["distance[item2, item5]"]
+    assert ours.r_hat == pytest.approx(az.rhat(draws))
+    assert ours.ess_bulk == pytest.approx(az.ess(draws, method="bulk"))
+    assert ours.ess_tail == pytest.approx(az.ess(draws, method="tail", prob=(0.05, 0.95)))
+    assert ours.mcse_mean == pytest.approx(az.mcse(draws, method="mean"))
+
+
+def test_diagnosing_on_threads_silences_none_of_the_users_warnings(data, truth, monkeypatch):
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 4)
+    monkeypatch.setattr("bayes_infotuple._support.arrays._CHUNK_VALUES", 1)
+    layouts, before = (
+        np.random.default_rng(0).normal(truth, 1, (4, 500, 12, 2)),
+        warnings.filters[:],
+    )
+    for _ in range(3):
+        fit_from_draws(layouts, data).diagnose()
+        assert warnings.filters == before
+
+
+def test_one_slow_item_is_named_with_one_piece_of_advice(data, truth):
+    layouts = np.random.default_rng(0).normal(truth, 0.1, (4, 1000, N_ITEMS, 2))
+    layouts[:, :, 6] = np.repeat(layouts[:, ::50, 6], 50, axis=1)
+    advice = str(fit_from_draws(layouts, data).diagnose())
+    assert advice.count("Fit again") == 1
+    assert "More answers about 'item7' may help" in advice
 
 
 def test_a_mirrored_chain_is_no_problem(mcmc):

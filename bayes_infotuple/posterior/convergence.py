@@ -5,6 +5,8 @@ The thresholds are those of Vehtari et al. (2021) and Betancourt (2017), as Arvi
 """
 
 import html
+import math
+import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +16,7 @@ from arviz_stats.base import array_stats
 from scipy.spatial import KDTree
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks, distinct_pairs
-from bayes_infotuple._support.checks import name_some
+from bayes_infotuple._support.checks import counted, name_some
 from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws
@@ -27,6 +29,7 @@ _MOST_PAIRS = 2000
 _LEAST_DRAWS = 10
 # Chains are in different layouts if they disagree on a distance by this many of their own sds.
 _LAYOUT_GAP = 2.0
+_MOST_ADVISED_GROWTH = 30
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -104,7 +107,7 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
     watched = ["distances", *scalars, *["each rater's sharpness and lapse"] * bool(of_raters)]
 
     layout = _layout_problem(distances, first, second, items, stats)
-    problems = [layout] if layout else _mixing_problems(table, n_draws)
+    problems = [layout] if layout else _mixing_problems(table, n_draws, first, second, items)
     if problems and not layout and stats.get("reached_max_treedepth", np.zeros(1)).mean() > 0.5:
         problems[-1] += " Most trajectories were cut short, so max_treedepth=8 may help more."
     summary = (
@@ -119,8 +122,8 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
         summary += f" Divergences: {divergences:,}."
         if divergences:
             problems.append(
-                f"{divergences:,} transitions diverged, so part of the posterior may be missing. "
-                "Fit again with a higher target_accept, such as 0.95, or with a larger mu."
+                f"{counted(divergences, 'transition')} diverged, so part of the posterior may be "
+                "missing. Fit again with a higher target_accept, such as 0.95, or a larger mu."
             )
     if "energy" in stats:
         least = float(array_stats.bfmi(stats["energy"].transpose(*SAMPLE_DIMS).values).min())
@@ -168,27 +171,42 @@ def _convergence_table(values: Floats, names: list[str]) -> pd.DataFrame:
         }
         return pd.DataFrame(measures, index=names[rows])
 
-    return pd.concat(threaded_map(measure, chunks(len(values), 20 * values[0].size)))
+    # ArviZ silences every warning for a moment. On two threads, that can outlast the call.
+    with warnings.catch_warnings():
+        return pd.concat(threaded_map(measure, chunks(len(values), 20 * values[0].size)))
 
 
-def _mixing_problems(table: pd.DataFrame, n_draws: int) -> list[str]:
+def _mixing_problems(
+    table: pd.DataFrame, n_draws: int, first: Ints, second: Ints, items: tuple[str, ...]
+) -> list[str]:
+    """The table's first rows are the distances between ``first`` and ``second``."""
     problems = []
     # Written so that NaN, from a chain that never moved, counts as a failure.
-    r_hat = table.r_hat.fillna(np.inf).sort_values(ascending=False)
-    ess = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1).sort_values()
-    if len(high := r_hat[r_hat > MAX_R_HAT]):
+    r_hat = table.r_hat.fillna(np.inf)
+    ess = table[["ess_bulk", "ess_tail"]].fillna(0).min(axis=1)
+    if len(high := r_hat[r_hat > MAX_R_HAT].sort_values(ascending=False)):
         problems.append(
             f"R-hat is above {MAX_R_HAT} for {name_some(high.index, 3)} (up to "
-            f"{high.iloc[0]:.3f}): the chains do not agree yet. Fit again with "
-            f"draws={max(1000, 4 * n_draws)}."
+            f"{high.iloc[0]:.3f}): the chains do not agree yet."
         )
-    if len(low := ess[ess < MIN_ESS]):
-        factor = min(10, int(np.ceil(1.5 * MIN_ESS / max(low.iloc[0], 1))))
+    if len(low := ess[ess < MIN_ESS].sort_values()):
         problems.append(
             f"ESS is below {MIN_ESS} for {name_some(low.index, 3)} (down to {low.iloc[0]:.0f}), "
-            f"so their intervals are imprecise. Fit again with draws={max(1000, factor * n_draws)}."
+            "so their intervals are imprecise."
         )
+    if not problems:
+        return []
+    growth = min(_MOST_ADVISED_GROWTH, 1.5 * mixing_shortfall(table))
+    problems[-1] += f" Fit again with draws={1000 * math.ceil(growth * n_draws / 1000)}."
+    slow = ((r_hat > MAX_R_HAT) | (ess < MIN_ESS)).to_numpy()[: len(first)]
+    if slow.sum() > 2 and len(few := _most_involved(first[slow], second[slow], items)) <= 2:
+        problems[-1] += f" More answers about {name_some(few)} may help too."
     return problems
+
+
+def _most_involved(first: Ints, second: Ints, items: tuple[str, ...]) -> list[str]:
+    counts = np.bincount(np.concatenate([first, second]), minlength=len(items))
+    return [items[i] for i in np.argsort(-counts, kind="stable") if counts[i] > counts.max() / 2]
 
 
 def _layout_problem(
@@ -199,10 +217,7 @@ def _layout_problem(
     disputed = np.ptp(means, axis=1) > _LAYOUT_GAP * spread
     if not disputed.any():
         return None
-    counts = np.bincount(np.concatenate([first[disputed], second[disputed]]), minlength=len(items))
-    involved = [
-        items[i] for i in np.argsort(-counts, kind="stable") if counts[i] > counts.max() / 2
-    ]
+    involved = _most_involved(first[disputed], second[disputed], items)
     finding = f"The chains are in different layouts; they disagree most on {name_some(involved)}."
     if "lp" in stats:
         lp = stats["lp"].mean("draw")
