@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from synthetic import N_ITEMS, QUIET, fit_from_draws, model_answers
@@ -38,6 +40,15 @@ def test_the_papers_sigma_is_found_too_wide_and_a_fitted_one_is_not(comparison, 
     assert "gaussian: Not good enough for intervals" in comparison.verdict
     refit = mcmc.model.fit(mcmc.data, "gaussian", sigma=row.fitted_sigma, **QUIET)
     assert 0.8 < bi.compare_posteriors([mcmc, refit]).summary.sd_ratio["gaussian"] < 1.3
+
+
+def test_few_held_out_answers_vouch_for_no_prediction(mcmc, held_out):
+    rough = mcmc.model.fit(mcmc.data, "gaussian", sigma=0.4, **QUIET)
+    few = bi.compare_posteriors([mcmc, rough], held_out=held_out[:8], progressbar=False)
+    row = few.summary.loc["gaussian"]
+    assert row.log_score_diff > -2 * row.log_score_diff_se
+    assert not few.good_enough.prediction["gaussian"]
+    assert "Too few held-out answers to vouch for prediction" in few.verdict
 
 
 def test_pair_measures_on_a_known_shift():
@@ -92,6 +103,13 @@ def test_reliability_tells_calibrated_from_overconfident(truth):
     assert (too_sure.predicted - too_sure.observed).max() > 0.15
 
 
+def test_a_bin_of_a_few_hits_has_a_wide_standard_error(truth):
+    answers = model_answers(truth, 2, sharpness=1e6)
+    table = checks.reliability(fit_from_draws(truth.to_numpy()[None, None], answers), answers)
+    assert (table.observed == 1).all()
+    assert (table.se > 0.08).all()
+
+
 def test_cross_validation_finds_the_dimension_and_ignores_repeats(data):
     options = {"dims": [1, 2], "method": "gaussian", "sigma": 0.1, "draws": 50, **QUIET}
     once = bi.compare_models(data, likelihoods=["plackett-luce", "chain"], **options)
@@ -106,7 +124,9 @@ def test_cross_validation_finds_the_dimension_and_ignores_repeats(data):
 
 
 def test_without_repeats_models_are_compared_by_loo(data, mcmc):
-    table = bi.compare_models(data, dims=[1, 2], draws=300, tune=200, chains=2, **QUIET)
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        table = bi.compare_models(data, dims=[1, 2], draws=300, tune=200, chains=2, **QUIET)
+    assert {each.filename for each in caught if each.category is UserWarning} <= {__file__}
     assert table.dim.tolist() == [2, 1]
     assert set(table.validation) == {"LOO"}
     assert table.elpd.iloc[0] == pytest.approx(mcmc.loo().elpd, abs=2)

@@ -133,7 +133,7 @@ def reliability(
     DataFrame
         For each bin of predicted probability from 0.5 to 1 that is not empty: ``pairs``, the mean
         ``predicted`` probability, the ``observed`` share, and its standard error ``se``, which
-        treats queries and not pairs as independent.
+        treats queries and not pairs as independent, and is never below the binomial one.
 
     Examples
     --------
@@ -162,7 +162,10 @@ def reliability(
     table = by_bin[["predicted", "observed"]].mean().assign(pairs=by_bin.size())
     residuals = pairs.observed - by_bin["observed"].transform("mean")
     by_query = residuals.groupby([pairs["bin"], pairs["query"]]).sum()
-    table["se"] = np.sqrt((by_query**2).groupby("bin").sum()) / table.pairs
+    clustered = np.sqrt((by_query**2).groupby("bin").sum()) / table.pairs
+    # That is zero for a bin of one query, or of nothing but hits. Agresti and Coull's never is.
+    shrunken = (table.observed * table.pairs + 2) / (table.pairs + 4)
+    table["se"] = np.maximum(clustered, np.sqrt(shrunken * (1 - shrunken) / (table.pairs + 4)))
     return table[["pairs", "predicted", "observed", "se"]]
 
 

@@ -56,14 +56,18 @@ class Comparison:
     calibration : DataFrame or None
         `checks.reliability` for each fit, given held-out answers.
     good_enough : DataFrame
-        For each other fit, whether it serves for intervals, for asking and for prediction.
+        For each other fit, whether it is shown to serve for intervals, asking and prediction.
     verdict : str
         The same in words.
 
     Examples
     --------
-    >>> comparison = compare_posteriors({"mcmc": fit, "gaussian": quick})  # doctest: +SKIP
-    >>> comparison.summary.sd_ratio["gaussian"]  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> rater = bi.oracles.Deterministic(bi.oracles.random_layout(12, random_seed=0))
+    >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
+    >>> comparison = bi.compare_posteriors({"fit": run.posterior, "itself": run.posterior})
+    >>> comparison.summary.sd_ratio.to_dict()
+    {'fit': 1.0, 'itself': 1.0}
     """
 
     reference: str

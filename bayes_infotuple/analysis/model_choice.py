@@ -1,5 +1,6 @@
 """Choosing the dimension and the likelihood by predictive performance."""
 
+import warnings
 from collections.abc import Iterable
 from itertools import product
 from typing import Any
@@ -10,7 +11,7 @@ import xarray as xr
 
 from bayes_infotuple._compat import compare_elpds, kfold_elpd
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple._support.checks import Seed, resolve_seed, whole_number
+from bayes_infotuple._support.checks import Seed, name_some, resolve_seed, whole_number
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis.arguments import listed, model_or_default
 from bayes_infotuple.data.rankings import Rankings, require_rankings
@@ -92,12 +93,14 @@ def compare_models(
             for subset in subsets:
                 fit = candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
                 draws = draws_of(fit)
-                measures.append(
-                    fit.loo(progressbar=False)
-                    if fold_of is None
-                    else answer_log_scores(draws, data)
-                )
-                diagnoses.append(fit.diagnose())
+                with warnings.catch_warnings():
+                    warnings.filterwarnings("ignore", "LOO is unreliable")
+                    measures.append(
+                        fit.loo(progressbar=False)
+                        if fold_of is None
+                        else answer_log_scores(draws, data)
+                    )
+                diagnoses.append(fit.diagnose(progressbar=False))
                 n_draws = draws.n_draws
                 del fit, draws
                 report(len(elpds) * len(subsets) + len(measures))
@@ -115,6 +118,12 @@ def compare_models(
                     [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
                 ),
             }
+    if unreliable := [name for name, elpd in elpds.items() if elpd.warning]:
+        warnings.warn(
+            f"LOO is unreliable for some answers under {name_some(unreliable)}; "
+            f"if the choice is close, cross-validate with folds={_DEFAULT_FOLDS}",
+            stacklevel=2,
+        )
     # Stacking takes the exp of each query's total, which a much-repeated query would underflow.
     can_stack = min(float(elpd.elpd_i.min()) for elpd in elpds.values()) > -600
     table = compare_elpds(elpds, "stacking" if can_stack else "pseudo-BMA")

@@ -12,6 +12,9 @@ LEAST_OVERLAP = 0.75
 MOST_INFORMATION_LOST = 0.10
 # In nats per choice; a smaller loss of log score passes even when it is measurable.
 NEGLIGIBLE_LOG_SCORE = 0.005
+# And one this large must be ruled out, or few held-out answers would pass anything.
+MATERIAL_LOG_SCORE = 0.02
+_WORDS = {True: "Good enough", False: "Not good enough", None: "Too few held-out answers to vouch"}
 
 
 def judge(
@@ -39,19 +42,24 @@ def judge(
             ),
         }
         if held_out is not None:
-            negligible = NEGLIGIBLE_LOG_SCORE * held_out.n_choices.mean()
             findings["prediction"] = (
-                row.log_score_diff >= -max(2 * row.log_score_diff_se, negligible),
+                _predicts_as_well(row.log_score_diff, row.log_score_diff_se, held_out),
                 f"its held-out log score differs by {row.log_score_diff:+.3f} nats an answer, "
                 f"with a standard error of {row.log_score_diff_se:.3f}",
             )
         passes[name] = {use: bool(ok) for use, (ok, _) in findings.items()}
-        sentences = [
-            f"{'Good enough' if ok else 'Not good enough'} for {use}: {why}."
-            for use, (ok, why) in findings.items()
-        ]
+        sentences = [f"{_WORDS[ok]} for {use}: {why}." for use, (ok, why) in findings.items()]
         lines.append(f"{name}: {' '.join(sentences)}")
     return pd.DataFrame.from_dict(passes, orient="index").rename_axis("fit"), "\n".join(lines)
+
+
+def _predicts_as_well(gain: float, error: float, held_out: Rankings) -> bool | None:
+    """None where the answers can show neither that it does nor that it does not."""
+    choices = held_out.n_choices.mean()
+    if gain < -max(2 * error, NEGLIGIBLE_LOG_SCORE * choices):
+        return False
+    has_error = held_out.query_ids.max() > 0
+    return True if has_error and gain - 2 * error >= -MATERIAL_LOG_SCORE * choices else None
 
 
 def _caveats(fits: Mapping[str, Posterior], reference: str) -> list[str]:
@@ -59,7 +67,7 @@ def _caveats(fits: Mapping[str, Posterior], reference: str) -> list[str]:
     if standard.method != "mcmc":
         caveats.append(f"Caution: the reference, {reference}, is itself an approximation.")
     for name, fit in fits.items():
-        if not fit.diagnose().ok:
+        if not fit.diagnose(progressbar=False).ok:
             caveats.append(f"Caution: {name} fails its own diagnostics.")
         if fit.model.to_toml() != standard.model.to_toml():
             caveats.append(f"Caution: {name} and {reference} are fits of different models.")
