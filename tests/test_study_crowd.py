@@ -34,6 +34,16 @@ def test_a_batch_of_25_repeats_one_query_in_another_order(study):
     assert sum(map(len, study.split())) == 48
 
 
+def test_the_repeat_is_of_a_random_query_where_the_batch_has_one(tmp_path, data):
+    study = new_study(tmp_path, initial=data, method="gaussian", held_out=0.3)
+    study.refit(200, progressbar=False)
+    for _ in range(6):
+        sit_batch(study, "r1")
+    answers = study.answers().set_index("query")
+    assert (answers.arm == "active").mean() > 0.5
+    assert set(answers.arm[answers.repeat_of.dropna()]) == {"held-out"}
+
+
 def test_inconsistent_batches_are_flagged_and_the_strictness_can_change(tmp_path):
     study = new_study(tmp_path, min_agreement=1)
     sit_batch(study, "steady")

@@ -19,6 +19,8 @@ ARMS = (BURN_IN, ACTIVE, RANDOM, HELD_OUT, REPEAT)
 
 _HELD_OUT_BLOCK = 20
 _RANDOM_TRIES = 40
+# Queries between one and its repeat, so that the answer is not simply remembered.
+_LEAST_GAP = 5
 # None that looks like a digit, and no vowels, so that no code spells a word.
 _CODE_LETTERS = "CDFHJKMNPRTVWX"
 
@@ -152,7 +154,10 @@ class Issuer:
         earlier = standing(batch_queries(self.db, batch))
         if len(earlier) < batch["repeat_after"] or any(x["arm"] == REPEAT for x in earlier):
             return None
-        return rng.choice(earlier[: max(1, len(earlier) // 2)])
+        # Active queries are those that could go either way, so careful raters would fail them.
+        early = earlier[: max(1, len(earlier) // 2)]
+        at_random = [query for query in earlier[:-_LEAST_GAP] if query["arm"] != ACTIVE]
+        return rng.choice([query for query in at_random if query in early] or at_random or early)
 
     def _choose(self, number: int, rng: Random) -> tuple[int, list[int], str]:
         size = rng.choice(self.settings.tuple_sizes) - 1
