@@ -1,6 +1,7 @@
 """Bad input, full disks and Ctrl-C, for the outputs and the commands that write them."""
 
 import os
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -16,6 +18,7 @@ from synthetic import QUIET, fit_from_draws, model_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple.analysis import report_figures
+from bayes_infotuple.inference.methods import saved_bytes
 
 ONE = bi.Rankings(list("abc"), [0], [[1, 2]])
 PAPER = {"strategies": ["paper"], "seeds": 1, "budget": 1, "n_jobs": 1}
@@ -121,6 +124,33 @@ def test_a_full_disk_is_named_and_leaves_the_old_file(gaussian, tmp_path, room):
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [old]
+
+
+@pytest.mark.parametrize("write", [bi.Posterior.save, bi.report, lambda f, to: f.model.save(to)])
+def test_nothing_is_written_over_a_study(gaussian, tmp_path, write):
+    study = bi.Study.create(tmp_path / "study.db", gaussian.items)
+    with pytest.raises(ValueError, match="a database, such as a study"):
+        write(gaussian, study.path)
+    assert study.items == gaussian.items
+
+
+def test_a_disk_too_full_for_the_fit_is_noticed_before_sampling(command, mcmc, monkeypatch):
+    mcmc.save("fit.nc")
+    size = Path("fit.nc").stat().st_size
+    assert saved_bytes(mcmc.model, mcmc.data, "mcmc", {}) == pytest.approx(size, rel=0.1)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=size // 2))
+    monkeypatch.setattr(bi.EmbeddingModel, "fit", lambda *_, **__: pytest.fail("sampled"))
+    with pytest.raises(RuntimeError, match=r"cannot write new\.nc: it will take about .* MB free"):
+        command("fit answers.csv --dim 2 --out new.nc")
+
+
+def test_a_fit_whose_folder_has_gone_is_kept_elsewhere(command, gaussian, tmp_path, monkeypatch):
+    Path("gone").mkdir()
+    monkeypatch.setattr(bi.EmbeddingModel, "fit", lambda *_, **__: Path("gone").rmdir() or gaussian)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with pytest.raises(RuntimeError, match=r"does not exist\. The fit is kept as"):
+        command("fit answers.csv --dim 2 --out gone/fit.nc")
+    assert [bi.load(path).data for path in tmp_path.glob("fit-*.nc")] == [gaussian.data]
 
 
 @pytest.mark.parametrize("write", [bi.Posterior.save, bi.report])

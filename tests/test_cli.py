@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 import pytest
 import xarray as xr
+from studies import image_folder
 
 import bayes_infotuple as bi
 
@@ -47,6 +48,17 @@ def test_fit_score_suggest_and_report(command, mcmc, data, tmp_path):
     pd.testing.assert_frame_equal(pd.read_csv("queries.csv"), expected)
     command("report quick.nc exact.nc --out report.html")
     assert "Comparison with exact" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_report_finds_the_items_images(command, gaussian, tmp_path, monkeypatch):
+    gaussian.save("fit.nc")
+    folder, shown = image_folder(tmp_path / "images", 3), {}
+    monkeypatch.setattr(bi, "report", lambda *_, thumbnails, **__: shown.update(thumbnails))
+    with pytest.raises(RuntimeError, match="no bitmap named after an item: 'item1'"):
+        command("report fit.nc --images images --out r.html")
+    (folder / "shade2.png").rename(folder / "item7.png")
+    command("report fit.nc --images images --out r.html")
+    assert shown == {"item7": (folder / "item7.png").resolve()}
 
 
 def test_convert_maps_columns_and_counts_what_it_sets_aside(command, tmp_path):

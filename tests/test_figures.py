@@ -7,6 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.patches import Ellipse
+from PIL import ExifTags, Image
 from scipy.stats import ortho_group
 from synthetic import N_ITEMS, fit_from_draws
 
@@ -61,6 +62,27 @@ def test_one_fit_can_take_anothers_orientation(mcmc, gaussian):
     ax = plots.embedding(gaussian, align_to=mcmc, colors={"item2": "red"}, thumbnails=pictures)
     np.testing.assert_allclose(centres(ax), centres(plots.embedding(mcmc)), atol=0.06)
     assert len(ax.artists) == 1
+
+
+def test_a_nearly_round_layout_needs_another_to_keep_its_orientation(data, truth):
+    round_one = np.linalg.svd(truth - truth.mean(), full_matrices=False)[0]
+    wide, tall = (fit_from_draws(round_one[None, None] * x, data) for x in ([1.02, 1], [1, 1.02]))
+    wanted = centres(plots.embedding(wide))
+    assert np.abs(centres(plots.embedding(tall)) - wanted).max() > 0.5
+    np.testing.assert_allclose(centres(plots.embedding(tall, align_to=wide)), wanted, atol=0.03)
+
+
+def test_a_photograph_is_shown_small_and_upright(gaussian, tmp_path):
+    photograph, turned = Image.new("CMYK", (2000, 1000), (0, 255, 255, 0)), Image.Exif()
+    turned[ExifTags.Base.Orientation] = 6
+    photograph.save(tmp_path / "a.jpg", exif=turned)
+    ax = plots.embedding(gaussian, thumbnails={"item1": tmp_path / "a.jpg"})
+    pixels = ax.artists[0].offsetbox.get_data()
+    assert pixels.shape == (192, 96, 4)
+    np.testing.assert_allclose(pixels[0, 0], [255, 0, 0, 255], atol=2)
+    (tmp_path / "b.wav").write_bytes(b"RIFF")
+    with pytest.raises(ValueError, match=r"b\.wav cannot be a thumbnail"):
+        bi.report(gaussian, tmp_path / "r.html", thumbnails={"item1": tmp_path / "b.wav"})
 
 
 def test_labels_of_crowded_items_do_not_overlap(data):

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from bayes_infotuple._support.checks import Seed, generator, resolve_seed
+from bayes_infotuple._support.arrays import random_rows
+from bayes_infotuple._support.checks import Seed, counted, generator, resolve_seed
 from bayes_infotuple._support.files import PathLike, check_writable, replacing
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis import checks, report_figures
@@ -22,11 +23,12 @@ from bayes_infotuple.analysis.comparison import (
     main_fit,
     named_fits,
 )
-from bayes_infotuple.analysis.drawing.layout import check_marks
+from bayes_infotuple.analysis.drawing.layout import check_colors, checked_thumbnails
 from bayes_infotuple.analysis.methods_text import methods_paragraph, references, task_counts
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_answers
-from bayes_infotuple.posterior.posterior import Posterior, stored_groups
+from bayes_infotuple.posterior import loo
+from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 from bayes_infotuple.posterior.tables import summarise
 
 # A predictive p-value this near 0 or 1 is reported as a misfit.
@@ -36,6 +38,7 @@ _MOST_FEATURES, _MOST_RATERS = 20, 200
 # The checks take a random sample of larger data; it puts a share within 0.004 (one SE).
 _MOST_CHECKED_ANSWERS = 20_000
 _MOST_LEFT_OUT = 5000
+_USUAL_BYTES = 2_000_000
 
 
 def report(
@@ -81,10 +84,12 @@ def report(
     >>> run = bi.run_active(rater, rater.items, rounds=2, strategy="gaussian", random_seed=0)
     >>> bi.report(run.posterior, "report.html")  # doctest: +SKIP
     """
-    path, fits, seed = check_writable(path), named_fits(fits), resolve_seed(random_seed)
+    path = check_writable(path, _USUAL_BYTES)
+    fits, seed = named_fits(fits), resolve_seed(random_seed)
     subject = main_fit(fits)
     fit = fits[subject]
-    check_marks(fit, colors, thumbnails)
+    check_colors(fit, colors)
+    thumbnails = checked_thumbnails(fit, thumbnails)
     if held_out is not None:
         held_out = require_rankings("held_out", held_out).with_items(fit.items)
         for each in fits.values():
@@ -100,7 +105,7 @@ def report(
         done(1)
         page |= _describe(fit) | {"comparison": comparison, "subject": subject}
         done(2)
-        checked = _sample(fit.data, seed)
+        checked = fit.data[random_rows(len(fit.data), _MOST_CHECKED_ANSWERS, generator(seed))]
         page |= _check(fit, checked, seed)
         done(3)
         page |= _predict(fit, checked, held_out, comparison)
@@ -117,14 +122,14 @@ def report(
 
 
 def _describe(fit: Posterior) -> dict[str, Any]:
-    data, diagnosis = fit.data, fit.diagnose()
+    data, diagnosis = fit.data, fit.diagnose(progressbar=False)
     counts = data.answers_per_item()
     sizes = pd.Series(data.tuple_sizes).value_counts().sort_index()
     facts = {
         "Items": f"{len(data.items):,}",
         "Answers": f"{len(data):,}",
         "Distinct queries": f"{data.query_ids.max() + 1:,}",
-        "Tuple sizes": ", ".join(f"{size} ({count:,} answers)" for size, count in sizes.items()),
+        "Tuple sizes": ", ".join(f"{size} ({counted(n, 'answer')})" for size, n in sizes.items()),
         "Tasks": ", ".join(f"{count:,} {task}" for task, count in task_counts(data).items()),
         "Answers per item": f"{counts.min():,} to {counts.max():,}, "
         f"median {np.median(counts):,.0f}",
@@ -175,12 +180,6 @@ def _relevances(fit: Posterior) -> pd.DataFrame | None:
     return fit.feature_table().drop(columns="prob").nlargest(_MOST_FEATURES, "mean")
 
 
-def _sample(data: Rankings, seed: int) -> Rankings:
-    if len(data) <= _MOST_CHECKED_ANSWERS:
-        return data
-    return data[np.sort(generator(seed).choice(len(data), _MOST_CHECKED_ANSWERS, replace=False))]
-
-
 def _check(fit: Posterior, checked: Rankings, seed: int) -> dict[str, Any]:
     options: dict[str, Any] = {"random_seed": seed, "progressbar": False}
     posterior = checks.posterior_predictive(fit, checked, **options)
@@ -204,7 +203,8 @@ def _predict(
 
 
 def _loo(fit: Posterior, seed: int) -> Any:
-    if fit.method != "mcmc" or fit.diagnose().table is None:
+    is_judged = fit.diagnose(progressbar=False).table is not None
+    if not is_judged or draws_of(fit).n_draws < loo.LEAST_DRAWS:
         return None
     # The table that ArviZ prints holds the same warning.
     with warnings.catch_warnings(action="ignore", category=UserWarning):

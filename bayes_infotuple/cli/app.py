@@ -9,6 +9,9 @@ import typer
 from bayes_infotuple import __version__
 from bayes_infotuple.cli import answers, fits, simulations, studies
 
+# These name their cause, so a traceback would add nothing.
+_USERS_ERRORS = (ValueError, OSError, ModuleNotFoundError, MemoryError, FloatingPointError)
+
 app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
@@ -52,5 +55,5 @@ def main() -> None:
         warnings.showwarning = _print_warning
         try:
             app()
-        except (ValueError, OSError, ModuleNotFoundError, MemoryError) as error:
+        except _USERS_ERRORS as error:
             sys.exit(f"Error: {str(error) or type(error).__name__}")

@@ -1,6 +1,8 @@
 """Commands that make or use a saved fit."""
 
 import json
+import secrets
+import tempfile
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +10,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bayes_infotuple as bi
+from bayes_infotuple._support.checks import counted
+from bayes_infotuple._support.files import check_writable
 from bayes_infotuple.cli.answers import Answers, Reader, reads_answers
 from bayes_infotuple.cli.options import (
     Candidates,
@@ -55,6 +59,9 @@ def fit(
     quiet: Quiet = False,
 ) -> None:
     """Fit an embedding to answers, save it and print its diagnostics."""
+    from bayes_infotuple._support.progress import announce
+    from bayes_infotuple.inference.methods import saved_bytes
+
     check_output(out, *answers, model, features)
     if dim is None and model is None:
         raise ValueError("give --dim, or a --model that sets it")
@@ -81,14 +88,29 @@ def fit(
         sigma=sigma,
         centre=centre,
     )
+    check_writable(out, saved_bytes(embedding, data, method, options))
     posterior = embedding.fit(data, method, random_seed=seed, progressbar=not quiet, **options)
-    posterior.save(out)
+    with announce("Saving", not quiet):
+        _save_somewhere(posterior, out)
     print(f"Saved {out} (seed {posterior.random_seed}).", flush=True)
-    print(posterior.diagnose())
+    print(posterior.diagnose(progressbar=not quiet))
     if embedding.raters != "pooled":
         for rater, flag in posterior.rater_table().flag.items():
             if flag:
                 print(f"Rater {rater!r} {flag}.")
+
+
+def _save_somewhere(posterior: "bi.Posterior", out: Path) -> None:
+    """The disk may have filled, or gone, while the fit ran."""
+    try:
+        posterior.save(out)
+    except OSError as error:
+        spare = Path(tempfile.gettempdir(), f"{out.stem}-{secrets.token_hex(4)}.nc")
+        try:
+            posterior.save(spare)
+        except OSError:
+            raise error from None
+        raise OSError(f"{error}. The fit is kept as {spare}; move it somewhere safe") from error
 
 
 @reads_answers
@@ -138,7 +160,8 @@ def suggest(
         **given(criterion=criterion),
     )
     write_csv(chosen, out)
-    print(f"Wrote {len(chosen):,} queries to {out}: {chosen.information.mean():.2f} nats each.")
+    count, nats = counted(len(chosen), "query"), chosen.information.mean()
+    print(f"Wrote {count} to {out}, with {nats:.2f} nats of information on average.")
 
 
 @reads_answers
@@ -151,15 +174,23 @@ def report(
     ] = None,
     title: Annotated[str | None, Option(help="The page's title.")] = None,
     note: Annotated[str | None, Option(help="A line under it, such as the data's source.")] = None,
+    images: Annotated[
+        Path | None, Option(help="A folder of the items' images, to show in the embedding.")
+    ] = None,
     seed: Seed = 0,
     quiet: Quiet = False,
 ) -> None:
     """Write an HTML report. Several fits are compared with the first MCMC one."""
+    from bayes_infotuple.study.stimuli import bitmaps_of
+
     check_output(out, *fit_files, *held_out or ())
     has_distinct_stems = len({path.stem for path in fit_files}) == len(fit_files)
+    fits = {path.stem if has_distinct_stems else str(path): bi.load(path) for path in fit_files}
+    items = next(iter(fits.values())).items
     bi.report(
-        {path.stem if has_distinct_stems else str(path): bi.load(path) for path in fit_files},
+        fits,
         out,
+        thumbnails=None if images is None else bitmaps_of(items, images, not quiet),
         held_out=read(held_out) if held_out else None,
         random_seed=seed,
         progressbar=not quiet,

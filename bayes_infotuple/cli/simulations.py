@@ -17,7 +17,10 @@ def demo(
 ) -> None:
     """Learn a colour wheel from a simulated rater, offline, and write a report."""
     print("A simulated rater ranks colours by likeness. The model sees only the rankings.")
-    from bayes_infotuple.simulation.demo import run_demo
+    from bayes_infotuple._support.progress import announce
+
+    with announce("Loading", not quiet):
+        from bayes_infotuple.simulation.demo import run_demo
 
     run, written = run_demo(out, seed, progressbar=not quiet)
     print("\nAfter each round (tau is the agreement with the true wheel; 1 is perfect):")
@@ -91,7 +94,10 @@ def simulate(
     goal = "held-out accuracy" if replay else "mean Kendall's tau, with simulated raters"
     print(f"Queries needed, burn-in included, to reach {target:g} ({goal}):")
     table = queries_needed(result, target)
-    print(table.to_string(na_rep="-", float_format=lambda x: f"{x:,.0f}" if x > 9 else f"{x:.3f}"))
+    counts = dict.fromkeys(table.filter(like="queries"), "{:,.0f}".format)
+    print(table.to_string(na_rep="-", float_format="{:.3f}".format, formatters=counts))
     if table.queries.isna().any():
-        print("A dash means that the target was not reached; try a larger --budget.")
+        print("A dash for queries means that the target was not reached; try a larger --budget.")
+    if table.queries_se[table.queries.notna()].isna().any():
+        print("A dash for queries_se means that one seed decides the result; try more --seeds.")
     print("Wrote", ", ".join(map(str, written)))

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import bayes_infotuple as bi
+from bayes_infotuple._support.checks import counted
 from bayes_infotuple.cli.answers import Reader, reads_answers, with_options_of
 from bayes_infotuple.cli.options import Dim, Model, Quiet, Seed, check_output, chosen_model, given
 
@@ -73,7 +74,7 @@ def _number_or_word(text: str) -> float | str:
 def _mention_exclusions(study: "bi.Study") -> None:
     if count := study.status().answers["excluded"]:
         print(
-            f"{count:,} answers are excluded, by a failed repeat or by hand. They stay in the "
+            f"Excluded by a failed repeat or by hand: {counted(count, 'answer')}. All stay in the "
             "study: see study configure --min-agreement, and study answers --all."
         )
 
@@ -219,7 +220,7 @@ def answers(
         answers.to_csv(out)
     else:
         write_csv(answers, out)
-    print(f"Wrote {len(answers):,} answers to {out}")
+    print(f"Wrote {counted(len(answers), 'answer')} to {out}")
     if not everything:
         _mention_exclusions(study)
 
@@ -228,7 +229,7 @@ def answers(
 def add(file: File, items: Annotated[Path, Option(help=_ITEMS)], quiet: Quiet = False) -> None:
     """Add items. Those that the study already has are passed over."""
     added = bi.Study.open(file).add_items(items, progressbar=not quiet)
-    print(f"Added {len(added):,} items")
+    print(f"Added {counted(len(added), 'item')}")
 
 
 @app.command()

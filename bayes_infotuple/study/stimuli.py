@@ -7,13 +7,14 @@ import os
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from PIL import Image
 
+from bayes_infotuple._support.checks import name_some
 from bayes_infotuple._support.files import existing_file
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple.data.csv_files import decode, read_bytes
@@ -58,6 +59,19 @@ def find_stimuli(source: Any, progressbar: bool) -> list[Stimulus]:
     if isinstance(entries, list) and entries and all(isinstance(x, Path) for x in entries):
         return _from_files([(path.parent, path.name) for path in entries], progressbar)
     return _from_labels(entries)
+
+
+def bitmaps_of(items: Sequence[str], folder: Path, progressbar: bool) -> dict[str, Path]:
+    """The image of each item that has one: by a study's label, or by the file's own name."""
+    found = {
+        name: each.folder / each.file
+        for each in find_stimuli(folder, progressbar)
+        if each.folder and each.file and re.fullmatch(r"image/\w+", each.media_type or "")
+        for name in (tidy(each.file), each.label)
+    }
+    if not (matched := {item: found[tidy(item)] for item in items if tidy(item) in found}):
+        raise ValueError(f"{folder} has no bitmap named after an item: {name_some(items)}")
+    return matched
 
 
 def _from_labels(entries: Any) -> list[Stimulus]:

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import is_color_like, to_rgb, to_rgba
-from matplotlib.image import imread
-from matplotlib.offsetbox import AnnotationBbox, OffsetImage
 from matplotlib.patches import Ellipse
 
 from bayes_infotuple._support.arrays import Floats, evenly_spaced
 from bayes_infotuple._support.checks import share, whole_number
-from bayes_infotuple._support.files import existing_file
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, axes_or_new, place_labels, tidy
+from bayes_infotuple.analysis.drawing.thumbnails import THUMBNAIL_POINTS, draw_thumbnail, pixels_of
 from bayes_infotuple.data.labels import item_labels, positions_of
 from bayes_infotuple.posterior.alignment import centred, principal_axes, rotation_onto
 from bayes_infotuple.posterior.draws import rms_distance
@@ -26,7 +24,6 @@ _MOST_LABELS = 120
 # Among more items than the first number, only the second number get regions: more would blur.
 _CROWD, _REGIONS_IN_CROWD = 500, 100
 _MOST_DRAWS, _SCATTERED_DRAWS = 1000, 150
-_THUMBNAIL_POINTS = 22
 # The best cut in two explains 64% of a normal's variance, and 75% of a uniform's.
 _TWO_MODES_VARIANCE = 0.8
 
@@ -80,7 +77,8 @@ def embedding(
     """
     share("prob", prob)
     layouts = _oriented(fit, scale, align_to)
-    check_marks(fit, colors, thumbnails)
+    thumbnails = checked_thumbnails(fit, thumbnails)
+    check_colors(fit, colors)
     mean = layouts.mean(axis=0)
     if mean.shape[1] == 1:
         # On a line, items are spread upward in their order so that each can be seen.
@@ -110,7 +108,7 @@ def embedding(
     dots: dict[str, Any] = {"s": 4, "linewidths": 0} if is_crowded else {"s": 22, "linewidths": 0.4}
     ax.scatter(points[:, 0], points[:, 1], facecolors=palette, edgecolors="0.15", zorder=3, **dots)
     for item, image in _by_position(thumbnails, fit):
-        _draw_thumbnail(ax, points[item], image)
+        draw_thumbnail(ax, points[item], image)
 
     unit = "RMS distance = 1" if scale == "relative" else "raw scale"
     if mean.shape[1] == 1:
@@ -122,18 +120,23 @@ def embedding(
     ax.margins(0.08)
     ax.autoscale_view()
     if len(labelled):
-        clearance = _THUMBNAIL_POINTS / 2 if thumbnails else 0
+        clearance = THUMBNAIL_POINTS / 2 if thumbnails else 0
+        if mean.shape[1] == 1:
+            # Beyond the interval's end, so as not to hide it.
+            points = np.column_stack([interval(plane[..., 0].T, prob)[:, 1], points[:, 1]])
+            ax.set_xlim(right=points[:, 0].max() + 0.2 * np.ptp(ax.get_xlim()))
         place_labels(ax, points[labelled], [fit.items[item] for item in labelled], clearance)
     return ax
 
 
-def check_marks(fit: Posterior, colors: Marks, thumbnails: Marks) -> None:
+def check_colors(fit: Posterior, colors: Marks) -> None:
     for item, colour in _by_position(colors, fit):
         if not is_color_like(colour):
             raise ValueError(f"colors gives {fit.items[item]!r} {colour!r}, which is no colour")
-    for _, image in _by_position(thumbnails, fit):
-        if not isinstance(image, np.ndarray):
-            existing_file(image)
+
+
+def checked_thumbnails(fit: Posterior, thumbnails: Marks) -> dict[str, np.ndarray]:
+    return {fit.items[item]: pixels_of(image) for item, image in _by_position(thumbnails, fit)}
 
 
 def _by_position(marks: Marks, fit: Posterior) -> list[tuple[int, Any]]:
@@ -186,9 +189,3 @@ def _draw_region(ax: Axes, points: Floats, prob: float, colour: Any) -> None:
         edge = tuple(0.7 * channel for channel in to_rgb(colour))
         style = {"facecolor": (colour, 0.18), "edgecolor": (edge, 0.5), "linewidth": 0.6}
         ax.add_patch(Ellipse(tuple(points.mean(axis=0)), width, height, angle=angle, **style))
-
-
-def _draw_thumbnail(ax: Axes, point: Floats, image: Any) -> None:
-    pixels = image if isinstance(image, np.ndarray) else imread(existing_file(image))
-    picture = OffsetImage(pixels, zoom=_THUMBNAIL_POINTS / max(pixels.shape[:2]), cmap="gray")
-    ax.add_artist(AnnotationBbox(picture, tuple(point), frameon=False, zorder=4))
