@@ -6,7 +6,6 @@ import numpy as np
 
 import bayes_infotuple as bi
 
-# Sampling compiles once per number of items, so the tests keep to one.
 N_ITEMS = 12
 QUIET = {"random_seed": 0, "progressbar": False}
 SHORT = {"draws": 60, "tune": 60, "chains": 2, "n_starts": 2}

@@ -37,7 +37,7 @@ def test_each_strategy_asks_every_head_once_a_round_and_learns(truth, strategy, 
 
 
 def test_the_default_beats_random_and_ends_in_a_full_fit(truth, mcmc, monkeypatch):
-    monkeypatch.setattr("nutpie.compile_pymc_model", None)
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
     gaps = []
     for seed in range(3):
         ours, random = (

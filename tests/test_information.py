@@ -84,6 +84,26 @@ def test_variance_reduction_matches_the_law_of_total_variance():
     assert criterion(0, body) == pytest.approx([targets.var(axis=1).mean() - left])
 
 
+def test_a_batch_is_updated_as_by_regression_on_its_earlier_answers():
+    rng = np.random.default_rng(0)
+    layouts, targets = rng.normal(size=(6, 2, 15)), rng.normal(size=(7, 15))
+    draws = CoordinateDraws("chain", 0.5, np.full(15, 3.0), np.full(15, 0.2), layouts)
+    criterion, bodies = VarianceReduction(draws, 3, targets), [[2, 3, 5], [1, 2, 3], [2, 4, 5]]
+    distances = np.linalg.norm(layouts - layouts[0], axis=1).T
+    tables = [reference.order_table(distances[:, body], "chain", 0.5, 3, 0.2) for body in bodies]
+    # The covariance of the three answers' indicators, and then the targets.
+    joint = np.cov(np.column_stack([*tables, targets.T]).T, ddof=0)
+    for number, p in enumerate(table.mean(axis=0) for table in tables):
+        own = slice(6 * number, 6 * number + 6)
+        joint[own, own] = np.diag(p) - np.outer(p, p)
+    slopes = joint[12:18, :12] @ np.linalg.pinv(joint[:12, :12], 1e-10)
+    left = joint[12:18, 18:] - slopes @ joint[:12, 18:]
+    for body in bodies[:2]:
+        criterion.record(0, np.array(body))
+    expected = (left**2 / tables[2].mean(axis=0)[:, None]).sum(axis=0).mean()
+    assert criterion(0, np.array(bodies[2:])) == pytest.approx([expected])
+
+
 def test_a_batch_gets_no_credit_for_asking_the_same_thing_twice():
     """Item 1 is left or right, and so, independently, is item 2."""
     sides = np.array([[-1.0, -1, 1, 1], [-1, 1, -1, 1]])

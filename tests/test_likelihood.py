@@ -83,10 +83,12 @@ def test_kernel_gradients_match_finite_differences(likelihood, sharpness, lapse)
     if likelihood == "plackett-luce":
         data += random_answers([6, 5], seed=1, n_ranked=[2, 1])
     point = np.random.default_rng(0).normal(size=(N_ITEMS, 2))
-    landscape = Landscape(bi.EmbeddingModel(likelihood=likelihood), data, sharpness, lapse)
-    logp = reference.answer_logps(data, point, likelihood, 0.5, sharpness, lapse).sum()
+    priors = {"coordinates": bi.Prior("Normal", sigma=2)}
+    model = bi.EmbeddingModel(likelihood=likelihood, mu=0.7, priors=priors)
+    landscape = Landscape(model, data, sharpness, lapse)
+    logp = reference.answer_logps(data, point, likelihood, 0.7, sharpness, lapse).sum()
     loss, gradient = landscape(point)
-    assert loss == pytest.approx((point**2).sum() / 2 - logp)
+    assert loss == pytest.approx((point**2).sum() / 8 - logp)
     expected = reference.finite_differences(lambda x: landscape(x)[0], point)
     np.testing.assert_allclose(gradient, expected, rtol=1e-5, atol=1e-4)
 

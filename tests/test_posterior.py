@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import reference
 import xarray as xr
+from scipy.linalg import orthogonal_procrustes
 from scipy.spatial.distance import pdist
 from scipy.special import logsumexp
 from scipy.stats import ortho_group
@@ -26,6 +27,18 @@ def test_alignment_undoes_rigid_motions_and_keeps_distances():
     assert aligned.std(axis=0).max() < 0.02
     np.testing.assert_allclose([pdist(x) for x in aligned], [pdist(x) for x in shapes])
     np.testing.assert_allclose(aligned, align(shapes), atol=1e-3)
+
+
+def test_no_aligned_draw_can_be_turned_nearer_to_the_mean():
+    rng = np.random.default_rng(0)
+    features, projections = rng.normal(size=(9, 4)), rng.normal(size=(4, 3))
+    projections = rng.normal(projections, 0.5, (1, 40, 4, 3)) @ ortho_group.rvs(3, 40, 0)
+    aligned = aligned_values({"coordinates": features @ projections, "projection": projections})
+    layouts = aligned["coordinates"][0]
+    for layout in layouts:
+        turn, _ = orthogonal_procrustes(layout, layouts.mean(axis=0))
+        np.testing.assert_allclose(turn, np.eye(3), atol=0.005)
+    np.testing.assert_allclose((features - features.mean(0)) @ aligned["projection"][0], layouts)
 
 
 def test_distance_draws_are_one_geometry_for_every_head(any_fit):

@@ -1,6 +1,7 @@
 """The behaviour of nutpie that warm refits rely on, and the sampler against known answers."""
 
 import warnings
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -19,6 +20,11 @@ from bayes_infotuple.inference.warm import WARM_OPTIONS, WarmChains
 from bayes_infotuple.posterior.posterior import draws_of
 
 MODEL = bi.EmbeddingModel()
+PRIORS = {
+    "coordinates": bi.Prior("Normal", sigma=3),
+    "sharpness": bi.Prior("Gamma", alpha=4, beta=1),
+}
+UNUSUAL = bi.EmbeddingModel(likelihood="chain", mu=10, lapse="learned", priors=PRIORS)
 
 
 def test_a_fit_recovers_a_known_layout(mcmc, truth):
@@ -45,15 +51,37 @@ def test_draws_match_importance_sampling_from_the_prior():
     assert stats.kstest(untouched, stats.rayleigh(scale=np.sqrt(2)).cdf).pvalue > 0.001
 
 
+def test_every_setting_of_the_model_reaches_the_sampler():
+    data = bi.Rankings(list("abcd"), [0] * 4, [[1, 2, 3]] * 4)
+    draws = draws_of(UNUSUAL.fit(data, draws=3000, **QUIET))
+    rng, count = np.random.default_rng(0), 200_000
+    points = rng.normal(scale=3, size=(count, 4, 2))
+    sharpness, lapse = rng.gamma(4, size=count), rng.beta(1, 9, count)
+    distances = np.linalg.norm(points[:, 1:] - points[:, :1], axis=2)
+    scores = ((distances**2 + 10) ** -sharpness[:, None])[:, list(permutations(range(3)))]
+    links = (scores[..., :-1] / (scores[..., :-1] + scores[..., 1:])).prod(axis=2)
+    weights = ((1 - lapse) * links[:, 0] / links.sum(axis=1) + lapse / 6) ** 4
+    sampled = [*draws.from_head(0, np.arange(1, 4)), draws.sharpness, draws.lapse]
+    for ours, theirs in zip(sampled, (*distances.T, sharpness, lapse), strict=True):
+        assert abs(ours.mean() - np.average(theirs, weights=weights)) < 0.06 * ours.std()
+
+
+def test_the_samplers_options_reach_nutpie(data):
+    def statistics(**options):
+        return MODEL.fit(data, **SHORT | {"tune": 200}, **options, **QUIET).idata["sample_stats"]
+
+    careful, shallow = statistics(target_accept=0.99), statistics(max_treedepth=2)
+    assert careful["acceptance_rate"].mean() > 0.96 > shallow["acceptance_rate"].mean()
+    assert (careful["tree_depth"].max(), shallow["tree_depth"].max()) == (6, 2)
+
+
 def test_chain_with_a_learned_lapse_samples_its_own_density(truth):
     data = model_answers(truth, 150, sharpness=8) + random_answers([5] * 60, seed=5)
-    fit = bi.EmbeddingModel(likelihood="chain", lapse="learned").fit(
-        data, draws=200, tune=200, chains=2, **QUIET
-    )
+    fit = UNUSUAL.fit(data, draws=200, tune=200, chains=2, **QUIET)
     groups = groups_of(fit.idata)
     assert groups["posterior"]["lapse"].mean() == pytest.approx(60 / 210, abs=0.1)
     draw = {name: x[1, 7].to_numpy() for name, x in groups["posterior"].items()}
-    expected = reference.answer_logps(data[:9], likelihood="chain", mu=0.5, **draw)
+    expected = reference.answer_logps(data[:9], likelihood="chain", mu=UNUSUAL.mu, **draw)
     np.testing.assert_allclose(groups["log_likelihood"]["ranking"][1, 7, :9], expected)
 
 

@@ -3,7 +3,8 @@ from itertools import combinations
 import numpy as np
 import pytest
 import reference
-from scipy.stats import chisquare
+import xarray as xr
+from scipy.stats import chisquare, entropy
 from synthetic import N_ITEMS, QUIET, fit_from_draws
 
 import bayes_infotuple as bi
@@ -42,6 +43,21 @@ def test_information_picks_the_best_body_under_the_models_likelihood(data, truth
     assert as_sets(best) == [("item1", max(exact, key=exact.get))]
     for queries in (best, bi.select_queries(fit, 4, **options)):
         assert queries.information[0] == pytest.approx(exact[as_sets(queries)[0][1]])
+
+
+def test_each_thinned_draw_keeps_its_own_sharpness_and_lapse(data, truth):
+    rng, dims = np.random.default_rng(0), ("chain", "draw")
+    sharpness, lapse = rng.uniform(1, 9, 12), rng.uniform(0, 0.5, 12)
+    variables = {"sharpness": (dims, [sharpness]), "lapse": (dims, [lapse])}
+    variables["coordinates"] = (*dims, "item", "dim"), rng.normal(truth, 0.5, (1, 12, N_ITEMS, 2))
+    idata = xr.DataTree.from_dict({"posterior": xr.Dataset(variables)})
+    fit = bi.Posterior.from_idata(idata, data, bi.EmbeddingModel(lapse="learned"))
+    query = bi.select_queries(fit, 4, n_queries=1, n_draws=4, **QUIET)
+    ((head, body),) = as_sets(query)
+    draws = zip(fit.distance_draws(head).sel(item=list(body)), sharpness, lapse, strict=True)
+    p = np.vstack([reference.order_table([d], "plackett-luce", 0.5, *rest) for d, *rest in draws])
+    expected = entropy(p[::3].mean(axis=0)) - entropy(p[::3], axis=1).mean()
+    assert query.information[0] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("criterion", ["information", "variance"])
