@@ -1,6 +1,7 @@
 # Each target makes its own environment first. Choose another with: make test PYTHON=python3.12 VENV=.venv312
 PYTHON ?= python3
 VENV ?= .venv
+WORKERS ?= 2
 BIN := $(VENV)/bin
 
 .PHONY: demo test examples notebooks docs lint
@@ -10,7 +11,7 @@ demo: $(VENV)/.base
 
 # The browser tests skip unless Chromium is on the PATH, or named by BAYES_INFOTUPLE_BROWSER.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -m "not examples and not notebooks"
+	$(BIN)/python -m pytest -m "not examples and not notebooks" -n $(WORKERS) --dist loadfile
 
 examples: $(VENV)/.test
 	$(BIN)/python -m pytest tests/test_examples.py
