@@ -212,7 +212,7 @@ def test_the_commands_from_items_to_an_answers_table(command, tmp_path):
     command("study answers s.db --out all.csv")
     assert len(bi.read_rankings("all.csv")) == 290
     bi.Study.open("s.db").exclude("w1")
-    assert "50 answers are excluded" in command("study answers s.db --out all.csv")
+    assert "by hand: 50 answers" in command("study answers s.db --out all.csv")
     assert "Wrote 50 answers" in command("study answers s.db --out all.csv --all")
     with pytest.warns(UserWarning, match="undone and excluded answers are read too"):
         bi.read_rankings("all.csv")
