@@ -22,14 +22,15 @@ from bayes_infotuple._support.arrays import Ints
 from bayes_infotuple.inference.nuts import LOG_DENSITY_TYPE, REJECTED, as_pointer
 
 # The first row of the table is nuts.py's, and begins with its request to stop. Each later row
-# holds an array's address and shape.
+# holds an array's address and shape. Each operation inside a try is slow to compile.
 _SOURCE = """
 def log_density(size, vector, gradient, logp, table):
     rows = carray(table, ({n_rows}, 4), np.int64)
     if rows[0, 0]:
         return {rejected}
+    inputs = (carray(vector, size).copy(), {arrays})
     try:
-        value, slopes = graph(carray(vector, size).copy(), {arrays})
+        value, slopes = graph(*inputs)
     except Exception:
         return {rejected}
     logp[0] = total = value.item()
