@@ -24,10 +24,11 @@ def import_arviz_quietly() -> Any:
 
 
 @contextmanager
-def without_blas_warning() -> Iterator[None]:
-    """PyTensor 2 from pip warns that it lacks a BLAS. The package's own graphs hardly use one."""
+def without_blas_warnings() -> Iterator[None]:
+    """PyTensor 2 warns of slow matrix products, which the package's own graphs hardly have."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "PyTensor could not link to a BLAS")
+        warnings.filterwarnings("ignore", ".*is faster on contiguous arrays")
         yield
 
 
@@ -78,7 +79,9 @@ def compare_elpds(elpds: Mapping[str, Any], method: str) -> Any:
     """ArviZ's ``compare``, unrounded, with ``elpd_diff`` at or below zero as ArviZ 1 has it."""
     from arviz_stats import compare
 
-    table = compare(elpds, method=method, **({"round_to": "none"} if _USES_DATATREE else {}))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The inplace keyword")  # ArviZ 0's use of pandas
+        table = compare(elpds, method=method, **({"round_to": "none"} if _USES_DATATREE else {}))
     return table.assign(elpd_diff=table["elpd"] - table["elpd"].max())
 
 

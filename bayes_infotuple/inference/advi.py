@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_infotuple._compat import import_arviz_quietly, without_blas_warning
+from bayes_infotuple._compat import import_arviz_quietly, without_blas_warnings
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import count_fields, next_seed
 from bayes_infotuple._support.progress import announce, progress_bar
@@ -58,7 +58,7 @@ def fit_advi(
 
     from bayes_infotuple.model.build import build_model
 
-    with announce(COMPILING, progressbar), without_blas_warning():
+    with announce(COMPILING, progressbar), without_blas_warnings():
         model = build_model(spec, data, "whitened")
         spreads = {
             model.rvs_to_values[model[name]].name: np.full(np.size(value), _START_SD)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bayes_infotuple._compat import import_arviz_quietly, without_blas_warning
+from bayes_infotuple._compat import import_arviz_quietly, without_blas_warnings
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple.data.rankings import RANK, SELECT, Rankings
@@ -135,5 +135,5 @@ def _compiled(spec: ModelSpec, is_fused: bool) -> CompiledModel:
     basis = FeatureBasis.placeholder(4) if "feature_share" in spec.priors else None
     model = build_model(spec, answers, "polar", basis)
     transforms = {x.name: transforms_of(model, x.name) for x in model.free_RVs}
-    with without_blas_warning():
+    with without_blas_warnings():
         return CompiledModel(CompiledDensity(model), transforms)
