@@ -11,7 +11,8 @@ demo: $(VENV)/.base
 
 # The browser tests skip unless Chromium is on the PATH, or named by BAYES_INFOTUPLE_BROWSER.
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -m "not examples and not notebooks" -n $(WORKERS) --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -m "not examples and not notebooks" \
+		-n $(WORKERS) --dist loadfile --no-loadscope-reorder
 
 examples: $(VENV)/.test
 	$(BIN)/python -m pytest tests/test_examples.py

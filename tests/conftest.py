@@ -14,6 +14,15 @@ matplotlib.use("Agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+# One worker compiles the default model while the other has files that need none. The longest
+# files come next, so that the two finish together.
+FIRST = ["sampler", "metric_estimator", "formats", "fast_kernels", "raters", "features", "tasks"]
+
+
+def pytest_collection_modifyitems(items):
+    places = {f"test_{name}": place for place, name in enumerate(FIRST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
 
 @pytest.fixture(autouse=True)
 def close_figures():

@@ -124,6 +124,7 @@ def test_the_plain_graph_gives_the_kernels_values_and_slopes(likelihood, spread)
         np.testing.assert_allclose(ours, theirs, atol=1e-10)
 
 
+@pytest.mark.usefixtures("python_backend")
 @pytest.mark.parametrize("likelihood", ["plackett-luce", "chain"])
 def test_jax_gives_the_same_log_density_and_gradient(likelihood):
     pytest.importorskip("jax")
@@ -138,6 +139,7 @@ def test_jax_gives_the_same_log_density_and_gradient(likelihood):
         np.testing.assert_allclose(ours, theirs, atol=1e-9)
 
 
+@pytest.mark.usefixtures("python_backend")
 def test_a_jax_sampler_finds_the_same_posterior(mcmc, data):
     pytest.importorskip("numpyro")
     start = {"coordinates": mcmc.mean_coordinates().to_numpy()}

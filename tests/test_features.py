@@ -53,7 +53,7 @@ def test_items_that_nobody_ranked_are_placed_less_surely(fit):
 @pytest.mark.usefixtures("python_backend")
 @pytest.mark.parametrize("method", ["gaussian", "advi"])
 def test_the_approximations_use_features_too(method):
-    quick = fit_with_extras(MODEL, method)
+    quick = fit_with_extras(MODEL, method, max_iterations=1000)
     assert np.corrcoef(never_ranked_distances(quick), TRUE_DISTANCES)[0, 1] > 0.95
 
 

@@ -190,7 +190,8 @@ def test_the_report_names_flagged_raters_as_text(reliability, tmp_path):
 
 @pytest.mark.usefixtures("python_backend")
 def test_advi_fits_raters_too(with_guessers):
-    fit = bi.EmbeddingModel(raters="reliability").fit(with_guessers, "advi", draws=200, **QUIET)
+    model = bi.EmbeddingModel(raters="reliability")
+    fit = model.fit(with_guessers, "advi", draws=200, max_iterations=1000, **QUIET)
     assert set(fit.rater_table().consistency.nsmallest(2).index) == set(GUESSERS)
     assert draws_of(fit).n_draws == 200
 
