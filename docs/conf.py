@@ -111,6 +111,12 @@ def link_short_name(app: Sphinx, env: Any, node: Any, text: Any) -> Any:
     return make_refnode(app.builder, page, found[0].docname, found[0].node_id, text)
 
 
+def hide_constructor(app: Sphinx, kind: str, name: str, *_: Any) -> tuple[str, None] | None:
+    """These classes come from calls, and their constructors are not public."""
+    is_result = name.count(".") > 2 or name.endswith((".Posterior", ".Study"))
+    return ("", None) if kind == "class" and is_result else None
+
+
 def add_front_page(app: Sphinx, error: Exception | None) -> None:
     if error is None and app.builder.format == "html":
         shutil.copyfile(Path(app.outdir, "README.html"), Path(app.outdir, "index.html"))
@@ -119,5 +125,6 @@ def add_front_page(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.add_lexer("csv", TextLexer)
     app.connect("source-read", add_generated_text)
+    app.connect("autodoc-process-signature", hide_constructor)
     app.connect("missing-reference", link_short_name)
     app.connect("build-finished", add_front_page)

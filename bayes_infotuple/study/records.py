@@ -16,7 +16,7 @@ from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.model.spec import ModelSpec
 from bayes_infotuple.study.issuing import HELD_OUT, REPEAT, key_of
 from bayes_infotuple.study.items import read_items
-from bayes_infotuple.study.repeats import Comparison, compare
+from bayes_infotuple.study.repeats import RepeatCheck, compare
 from bayes_infotuple.study.settings import Rules
 from bayes_infotuple.study.stimuli import Stimulus
 from bayes_infotuple.study.store import Store, get_meta
@@ -139,13 +139,13 @@ class Records:
         columns = ["batch", "rater", "answers", "complete", "agreement", "excluded", "code"]
         return pd.DataFrame(rows, columns=columns)
 
-    def _compared_repeats(self) -> dict[tuple[int, str], Comparison]:
+    def _compared_repeats(self) -> dict[tuple[int, str], RepeatCheck]:
         """For each batch and rater. A repeat checks only the rater who gave both answers."""
         live = self.answers[self.answers["undone"].isna()]
         given = dict(
             zip(zip(live["query"], live["rater"], strict=True), live["ranking"], strict=True)
         )
-        found: dict[tuple[int, str], Comparison] = {}
+        found: dict[tuple[int, str], RepeatCheck] = {}
         for repeat in live[live["arm"] == REPEAT].itertuples():
             if first := given.get((int(repeat.repeat_of), repeat.rater)):
                 value = compare(*map(json.loads, (repeat.body, first, repeat.ranking)))

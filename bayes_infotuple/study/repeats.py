@@ -10,7 +10,7 @@ AUTO = "auto"
 _CONTRADICTION = 2
 
 
-class Comparison(NamedTuple):
+class RepeatCheck(NamedTuple):
     """Of the pairs that either of two rankings orders, how many both do alike, and oppositely."""
 
     pairs: int
@@ -27,14 +27,14 @@ class Comparison(NamedTuple):
         return self.agreement < min_agreement - 1e-9
 
 
-def compare(body: Sequence[int], first: Sequence[int], second: Sequence[int]) -> Comparison:
+def compare(body: Sequence[int], first: Sequence[int], second: Sequence[int]) -> RepeatCheck:
     def order(ranking: Sequence[int], pair: tuple[int, int]) -> int:
         a, b = (ranking.index(item) if item in ranking else len(ranking) for item in pair)
         return (a > b) - (a < b)
 
     pairs = [(order(first, pair), order(second, pair)) for pair in combinations(body, 2)]
     signs = [a * b for a, b in pairs if a or b]
-    return Comparison(len(signs), signs.count(1), signs.count(-1))
+    return RepeatCheck(len(signs), signs.count(1), signs.count(-1))
 
 
 def reshuffled(shown: Sequence[int], n_ranked: int, rng: Random) -> list[int]:
