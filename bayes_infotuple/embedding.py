@@ -58,14 +58,15 @@ class EmbeddingModel(ModelSpec):
 
     Examples
     --------
-    >>> EmbeddingModel(dim=3)
+    >>> import bayes_infotuple as bi
+    >>> bi.EmbeddingModel(dim=3)
     EmbeddingModel(dim=3, likelihood='plackett-luce')
       score = (distance^2 + mu)^-sharpness
       coordinates ~ Normal(sigma=1)
       mu = 0.5
       sharpness ~ LogNormal(mu=0.5, sigma=0.75)
       lapse = 0
-    >>> EmbeddingModel.load("paper-food").mu
+    >>> bi.EmbeddingModel.load("paper-food").mu
     0.1
     """
 
@@ -131,12 +132,13 @@ def load(path: PathLike) -> Posterior:
 
     Examples
     --------
+    >>> import bayes_infotuple as bi
     >>> from tempfile import TemporaryDirectory
-    >>> data = Rankings(("dog", "wolf", "whale"), heads=[0], bodies=[[1, 2]])
-    >>> fit = EmbeddingModel().fit(data, "gaussian", random_seed=0, progressbar=False)
+    >>> data = bi.Rankings(("dog", "wolf", "whale"), heads=[0], bodies=[[1, 2]])
+    >>> fit = bi.EmbeddingModel().fit(data, "gaussian", random_seed=0, progressbar=False)
     >>> with TemporaryDirectory() as folder:
     ...     fit.save(f"{folder}/fit.nc")
-    ...     load(f"{folder}/fit.nc").items
+    ...     bi.load(f"{folder}/fit.nc").items
     ('dog', 'wolf', 'whale')
     """
     stored = read_fit(path)

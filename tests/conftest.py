@@ -22,6 +22,10 @@ FIRST = ["sampler", "metric_estimator", "formats", "fast_kernels", "raters", "fe
 def pytest_collection_modifyitems(items):
     places = {f"test_{name}": place for place, name in enumerate(FIRST)}
     items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+    for item in items:
+        # A reader who copies an example has none of its module's names.
+        if isinstance(item, pytest.DoctestItem):
+            item.dtest.globs.clear()
 
 
 @pytest.fixture(autouse=True)

@@ -42,8 +42,8 @@ class ArrayConversions:
 
         Examples
         --------
-        >>> from bayes_infotuple import Rankings
-        >>> Rankings.from_cblearn([[0, 1, 2]], [False], items=["dog", "whale", "cat"]).to_frame()
+        >>> import bayes_infotuple as bi
+        >>> bi.Rankings.from_cblearn([[0, 1, 2]], [False], items=["dog", "whale", "cat"]).to_frame()
           head rank_1 rank_2
         0  dog    cat  whale
         """
@@ -71,8 +71,8 @@ class ArrayConversions:
 
         Examples
         --------
-        >>> from bayes_infotuple import Rankings
-        >>> Rankings(list("abc"), [0], [[2, 1]]).to_cblearn("list-boolean")
+        >>> import bayes_infotuple as bi
+        >>> bi.Rankings(list("abc"), [0], [[2, 1]]).to_cblearn("list-boolean")
         (array([[0, 1, 2]]), array([False]))
         """
         one_of("format", format, ("list-order", "list-boolean"))
@@ -105,8 +105,8 @@ class ArrayConversions:
 
         Examples
         --------
-        >>> from bayes_infotuple import Rankings
-        >>> Rankings.from_psiz([[1, 4, 2, 3, 0]], n_select=1, items=list("abcd")).to_frame()
+        >>> import bayes_infotuple as bi
+        >>> bi.Rankings.from_psiz([[1, 4, 2, 3, 0]], n_select=1, items=list("abcd")).to_frame()
           head rank_1 unranked_1 unranked_2
         0    a      d          b          c
         """
@@ -120,8 +120,8 @@ class ArrayConversions:
 
         Examples
         --------
-        >>> from bayes_infotuple import Rankings
-        >>> Rankings(list("abc"), [0], [[2, 1]]).to_psiz()
+        >>> import bayes_infotuple as bi
+        >>> bi.Rankings(list("abc"), [0], [[2, 1]]).to_psiz()
         (array([[1, 3, 2]]), array([1]), array([ True]))
         """
         if (self.tasks == ODD).any():

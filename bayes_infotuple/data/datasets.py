@@ -50,7 +50,8 @@ def colours() -> tuple[pd.DataFrame, dict[str, tuple[float, float, float]]]:
 
     Examples
     --------
-    >>> truth, rgb = colours()
+    >>> import bayes_infotuple as bi
+    >>> truth, rgb = bi.datasets.colours()
     >>> truth.shape, rgb["red"]
     ((19, 2), (1.0, 0.0, 0.0))
     """
@@ -69,7 +70,8 @@ def models_folder() -> Path:
 
     Examples
     --------
-    >>> (models_folder() / "default.toml").is_file()
+    >>> import bayes_infotuple as bi
+    >>> (bi.datasets.models_folder() / "default.toml").is_file()
     True
     """
     # It is inside a wheel's package, and beside a checkout's.
@@ -89,7 +91,8 @@ def fetch_animals(*, progressbar: bool = True) -> Rankings:
 
     Examples
     --------
-    >>> fetch_animals()  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> bi.datasets.fetch_animals()  # doctest: +SKIP
     Rankings(3,330 answers, 37 items, tuple size 9, 3 raters)
     """
     rows = []
@@ -117,7 +120,8 @@ def fetch_eggs(*, progressbar: bool = True) -> Rankings:
 
     Examples
     --------
-    >>> len(fetch_eggs())  # doctest: +SKIP
+    >>> import bayes_infotuple as bi
+    >>> len(bi.datasets.fetch_eggs())  # doctest: +SKIP
     20086
     """
     (path,) = _fetch("eggs30", progressbar)

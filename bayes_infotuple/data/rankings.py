@@ -70,11 +70,12 @@ class Rankings(ArrayConversions):
 
     Examples
     --------
-    >>> data = Rankings(("dog", "cat", "whale"), heads=[0], bodies=[[1, 2]])
+    >>> import bayes_infotuple as bi
+    >>> data = bi.Rankings(("dog", "cat", "whale"), heads=[0], bodies=[[1, 2]])
     >>> data.to_frame()
       head rank_1 rank_2
     0  dog    cat  whale
-    >>> (data + Rankings(("cat", "dog", "owl", "whale"), [0], [[1, 2, 3]])).tuple_sizes
+    >>> (data + bi.Rankings(("cat", "dog", "owl", "whale"), [0], [[1, 2, 3]])).tuple_sizes
     array([3, 4])
     """
 

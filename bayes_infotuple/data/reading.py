@@ -75,9 +75,11 @@ def read_rankings(
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayes_infotuple as bi
     >>> table = pd.DataFrame({"cue": ["dog"], "pair": [["whale", "cat"]], "key": ["j"]})
     >>> columns = {"head": "cue", "choices": "pair", "answer": "key"}
-    >>> read_rankings(table, columns=columns, answer_is=["f", "j"]).to_frame()
+    >>> bi.read_rankings(table, columns=columns, answer_is=["f", "j"]).to_frame()
       head rank_1 rank_2
     0  dog    cat  whale
     """

@@ -34,9 +34,10 @@ class Reading:
 
     Examples
     --------
-    >>> from bayes_infotuple import read_rankings
+    >>> import pandas as pd
+    >>> import bayes_infotuple as bi
     >>> table = pd.DataFrame({"head": ["a", "a"], "winner": ["b", "a"], "loser": ["c", "c"]})
-    >>> read_rankings(table).reading
+    >>> bi.read_rankings(table).reading
     Format: head/winner/loser
     Set aside: 1 catch trial
     Catch trials passed: 1 of 1

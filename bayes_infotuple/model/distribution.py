@@ -43,10 +43,12 @@ class TupleRanking:
 
     Examples
     --------
-    >>> data = Rankings(("dog", "cat", "whale"), heads=[0], bodies=[[1, 2]])
+    >>> import pymc as pm
+    >>> import bayes_infotuple as bi
+    >>> data = bi.Rankings(("dog", "cat", "whale"), heads=[0], bodies=[[1, 2]])
     >>> with pm.Model(coords={"item": data.items, "dim": [1, 2]}) as model:
     ...     coordinates = pm.StudentT("coordinates", nu=4, dims=("item", "dim"))
-    ...     ranking = TupleRanking("ranking", coordinates, data, sharpness=2.0)
+    ...     ranking = bi.TupleRanking("ranking", coordinates, data, sharpness=2.0)
     >>> model.observed_RVs
     [ranking]
     """

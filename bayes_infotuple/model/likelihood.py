@@ -44,7 +44,9 @@ def ranking_logp(d: ArrayLike, *, likelihood: str, sharpness: ArrayLike, mu: flo
 
     Examples
     --------
-    >>> logp = ranking_logp([1.0, 2.0], likelihood="chain", mu=0.5, sharpness=1.0)
+    >>> import numpy as np
+    >>> import bayes_infotuple as bi
+    >>> logp = bi.ranking_logp([1.0, 2.0], likelihood="chain", mu=0.5, sharpness=1.0)
     >>> round(float(np.exp(logp)), 6)
     0.75
     """

@@ -31,7 +31,8 @@ class Prior:
 
     Examples
     --------
-    >>> Prior("Gamma", alpha=4, beta=2)
+    >>> import bayes_infotuple as bi
+    >>> bi.Prior("Gamma", alpha=4, beta=2)
     Gamma(alpha=4, beta=2)
     """
 

@@ -65,7 +65,7 @@ class Posterior:
     Examples
     --------
     >>> import bayes_infotuple as bi
-    >>> data = Rankings(("dog", "wolf", "whale"), heads=[0] * 30, bodies=[[1, 2]] * 30)
+    >>> data = bi.Rankings(("dog", "wolf", "whale"), heads=[0] * 30, bodies=[[1, 2]] * 30)
     >>> fit = bi.EmbeddingModel().fit(data, "gaussian", random_seed=0, progressbar=False)
     >>> fit
     Posterior(gaussian, 3 items in 2 dimensions, 30 answers, 1,000 draws)

@@ -69,8 +69,9 @@ def mutual_information(
     --------
     Two draws that disagree, and a reliable rater: the answer is worth one bit.
 
+    >>> import bayes_infotuple as bi
     >>> d = [[[1.0, 2.0], [2.0, 1.0]]]
-    >>> mutual_information(d, likelihood="chain", mu=0.5, sharpness=50.0).round(3)
+    >>> bi.mutual_information(d, likelihood="chain", mu=0.5, sharpness=50.0).round(3)
     array([0.693])
     """
     distances, exponent, mu = checked_arguments(d, likelihood, sharpness, mu)

@@ -127,10 +127,10 @@ def run_active(
 
     Examples
     --------
-    >>> from bayes_infotuple import oracles
-    >>> truth = oracles.random_layout(12, random_seed=0)
-    >>> oracle = oracles.Deterministic(truth)
-    >>> run_active(oracle, truth.index, rounds=2, strategy="paper", random_seed=0).rankings
+    >>> import bayes_infotuple as bi
+    >>> truth = bi.oracles.random_layout(12, random_seed=0)
+    >>> oracle = bi.oracles.Deterministic(truth)
+    >>> bi.run_active(oracle, truth.index, rounds=2, strategy="paper", random_seed=0).rankings
     Rankings(84 answers, 12 items, tuple size 3 to 5)
     """
     if not callable(oracle):

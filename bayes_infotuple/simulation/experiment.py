@@ -95,7 +95,8 @@ def simulate(
 
     Examples
     --------
-    >>> result = simulate(8, strategies=["paper"], tuple_sizes=[4], seeds=1, budget=4, n_jobs=1)
+    >>> import bayes_infotuple as bi
+    >>> result = bi.simulate(8, strategies=["paper"], tuple_sizes=[4], seeds=1, budget=4, n_jobs=1)
     >>> result.cost.squeeze().values
     array([5., 7., 9.])
     """

@@ -183,7 +183,8 @@ def normalised_queries(data: Rankings) -> int:
 
     Examples
     --------
-    >>> normalised_queries(Rankings(list("abcde"), heads=[0], bodies=[[1, 2, 3, 4]]))
+    >>> import bayes_infotuple as bi
+    >>> bi.metrics.normalised_queries(bi.Rankings(list("abcde"), heads=[0], bodies=[[1, 2, 3, 4]]))
     3
     """
     return int((require_rankings("data", data).tuple_sizes - 2).sum())
@@ -196,7 +197,10 @@ def labelling_seconds(data: Rankings) -> float:
 
     Examples
     --------
-    >>> labelling_seconds(Rankings(list("abc"), [0, 1], [[1, 2], [2, 0]], seconds=[3, np.nan]))
+    >>> import numpy as np
+    >>> import bayes_infotuple as bi
+    >>> data = bi.Rankings(list("abc"), [0, 1], [[1, 2], [2, 0]], seconds=[3, np.nan])
+    >>> bi.metrics.labelling_seconds(data)
     6.0
     """
     require_rankings("data", data)

@@ -35,7 +35,8 @@ def random_layout(n_items: int, dim: int = 2, *, random_seed: Seed = None) -> pd
 
     Examples
     --------
-    >>> list(random_layout(3, random_seed=0).index)
+    >>> import bayes_infotuple as bi
+    >>> list(bi.oracles.random_layout(3, random_seed=0).index)
     ['item1', 'item2', 'item3']
     """
     shape = whole_number("n_items", n_items, 3), whole_number("dim", dim, 1)
@@ -75,8 +76,10 @@ class Deterministic(SimulatedRater):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayes_infotuple as bi
     >>> truth = pd.DataFrame([0.0, 1.0, 5.0], index=["dog", "cat", "whale"])
-    >>> Deterministic(truth)("dog", ["whale", "cat"])
+    >>> bi.oracles.Deterministic(truth)("dog", ["whale", "cat"])
     ['cat', 'whale']
     """
 
@@ -94,8 +97,10 @@ class GaussianNoise(SimulatedRater):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayes_infotuple as bi
     >>> truth = pd.DataFrame([0.0, 1.0, 5.0], index=["dog", "cat", "whale"])
-    >>> GaussianNoise(truth, sd=0.1, random_seed=0)("dog", ["whale", "cat"])
+    >>> bi.oracles.GaussianNoise(truth, sd=0.1, random_seed=0)("dog", ["whale", "cat"])
     ['cat', 'whale']
     """
 
@@ -122,8 +127,10 @@ class PlackettLuce(SimulatedRater):
 
     Examples
     --------
+    >>> import pandas as pd
+    >>> import bayes_infotuple as bi
     >>> truth = pd.DataFrame([0.0, 1.0, 5.0], index=["dog", "cat", "whale"])
-    >>> PlackettLuce(truth, exponent=9, random_seed=0)("dog", ["whale", "cat"])
+    >>> bi.oracles.PlackettLuce(truth, exponent=9, random_seed=0)("dog", ["whale", "cat"])
     ['cat', 'whale']
     """
 
@@ -141,8 +148,10 @@ class PlackettLuce(SimulatedRater):
 
         Examples
         --------
-        >>> truth = random_layout(20, random_seed=0)
-        >>> PlackettLuce.with_inversion_rate(truth, 0.1, tuple_size=5, random_seed=0).exponent > 2.5
+        >>> import bayes_infotuple as bi
+        >>> truth = bi.oracles.random_layout(20, random_seed=0)
+        >>> noisy = bi.oracles.PlackettLuce.with_inversion_rate
+        >>> noisy(truth, 0.1, tuple_size=5, random_seed=0).exponent > 2.5
         True
         """
         rate = checked_inversion_rate(rate)
@@ -193,8 +202,9 @@ class Replay:
 
     Examples
     --------
-    >>> recorded = Rankings(["dog", "cat", "seal", "whale"], heads=[0], bodies=[[1, 2, 3]])
-    >>> Replay(recorded)("dog", ["whale", "cat"])
+    >>> import bayes_infotuple as bi
+    >>> recorded = bi.Rankings(["dog", "cat", "seal", "whale"], heads=[0], bodies=[[1, 2, 3]])
+    >>> bi.oracles.Replay(recorded)("dog", ["whale", "cat"])
     ['cat', 'whale']
     """
 

@@ -46,10 +46,10 @@ class ImportResult:
 
     Examples
     --------
+    >>> import bayes_infotuple as bi
     >>> from tempfile import TemporaryDirectory
-    >>> from bayes_infotuple import Study
     >>> with TemporaryDirectory() as folder:
-    ...     study = Study.create(f"{folder}/study.db", list("abcdef"), tuple_size=3, batch_size=5)
+    ...     study = bi.Study.create(f"{folder}/study.db", list("abcde"), tuple_size=3, batch_size=5)
     ...     table = study.export_batches(f"{folder}/out.csv", refit=False, progressbar=False)
     ...     answered = table.assign(rank_1="body_2", rank_2="body_1", rater="w1")
     ...     answered.to_csv(f"{folder}/back.csv")

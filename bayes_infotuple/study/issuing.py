@@ -42,10 +42,10 @@ class Query:
 
     Examples
     --------
+    >>> import bayes_infotuple as bi
     >>> from tempfile import TemporaryDirectory
-    >>> from bayes_infotuple import Study
     >>> with TemporaryDirectory() as folder:
-    ...     query = Study.create(f"{folder}/study.db", list("abcdef"), n_ranked=2).ask()
+    ...     query = bi.Study.create(f"{folder}/study.db", list("abcdef"), n_ranked=2).ask()
     >>> query.id, len(query.body), query.n_ranked
     (1, 4, 2)
     """

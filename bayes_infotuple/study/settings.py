@@ -22,7 +22,10 @@ class Settings:
 
     Examples
     --------
-    >>> Settings().batch_size
+    >>> from tempfile import TemporaryDirectory
+    >>> import bayes_infotuple as bi
+    >>> with TemporaryDirectory() as folder:
+    ...     bi.Study.create(f"{folder}/study.db", list("abcde")).settings.batch_size
     25
     """
 

@@ -54,10 +54,10 @@ class Status:
 
     Examples
     --------
+    >>> import bayes_infotuple as bi
     >>> from tempfile import TemporaryDirectory
-    >>> from bayes_infotuple import Study
     >>> with TemporaryDirectory() as folder:
-    ...     status = Study.create(f"{folder}/study.db", list("abcdef")).status()
+    ...     status = bi.Study.create(f"{folder}/study.db", list("abcdef")).status()
     >>> status.selection, status.answers["kept"]
     ('burn-in', 0)
     """

@@ -26,13 +26,14 @@ class Study(Fieldwork):
 
     Examples
     --------
+    >>> import bayes_infotuple as bi
     >>> from tempfile import TemporaryDirectory
     >>> folder = TemporaryDirectory()
     >>> path = f"{folder.name}/study.db"
-    >>> study = Study.create(path, ["dog", "cat", "whale", "trout"], tuple_size=3)
+    >>> study = bi.Study.create(path, ["dog", "cat", "whale", "trout"], tuple_size=3)
     >>> query = study.ask(rater="r1")
     >>> study.tell(query.id, sorted(query.body))
-    >>> len(Study.open(path).rankings())
+    >>> len(bi.Study.open(path).rankings())
     1
     >>> folder.cleanup()
     """
