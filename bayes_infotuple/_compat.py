@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.metadata import version
 from typing import Any
@@ -19,8 +19,11 @@ def import_arviz_quietly() -> Any:
     """Import ArviZ without the daily notice that 0.23 gives about its successor."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\s*ArviZ is undergoing", FutureWarning)
-        import arviz
-    return arviz
+        # Processes that start together race to record the notice, and the losers' imports fail
+        # (arviz-devs/arviz#2530). By a second try the winner has recorded it.
+        with suppress(FileNotFoundError):
+            return import_module("arviz")
+        return import_module("arviz")
 
 
 @contextmanager

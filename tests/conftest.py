@@ -8,8 +8,10 @@ from hypothesis import settings
 from synthetic import N_ITEMS, QUIET, model_answers
 
 import bayes_infotuple as bi
+from bayes_infotuple._compat import import_arviz_quietly
 from bayes_infotuple.cli.app import main
 
+import_arviz_quietly()  # before a test file imports PyMC, in two workers at once
 matplotlib.use("Agg")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

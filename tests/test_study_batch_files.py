@@ -218,10 +218,10 @@ def test_the_commands_from_items_to_an_answers_table(command, tmp_path):
         bi.read_rankings("all.csv")
     (tmp_path / "items.txt").write_text("item1\nnew")
     assert "Added 1 " in command("study add s.db --items items.txt")
-    for line in (
-        "create s.db --items items.txt",
-        "export s.db --out back.csv",
-        "answers s.db --out s.db",
-    ):
-        with pytest.raises(RuntimeError, match=r"already exists|overwritten"):
+    for line, cause in {
+        "create s.db --items items.txt": "already exists",
+        "export s.db --out back.csv": "already exists",
+        "answers s.db --out s.db": "it is a database, such as a study",
+    }.items():
+        with pytest.raises(RuntimeError, match=cause):
             command(f"study {line}")
