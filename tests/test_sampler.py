@@ -103,8 +103,8 @@ def test_chains_that_fall_short_are_lengthened_until_they_pass(data):
     assert longer.idata.posterior.sizes["draw"] in range(200, 3300, 100)
     first = longer.idata.posterior["sharpness"].isel(draw=slice(100))
     assert first.equals(short.idata.posterior["sharpness"])
-    hopeless = MODEL.fit(data, draws=10, max_draws=15, tune=200, **QUIET)
-    assert hopeless.idata.posterior.sizes["draw"] == 10
+    hopeless = MODEL.fit(data, draws=10, max_draws=30, tune=200, **QUIET)
+    assert hopeless.idata.posterior.sizes["draw"] == 20
 
 
 def test_each_chain_begins_at_its_own_start(data, truth):

@@ -104,8 +104,11 @@ def _most_draws(spec: ModelSpec, data: Rankings, options: McmcOptions) -> int:
 def _further_draws(diagnosis: Diagnosis, drawn: int, most: int, block: int) -> int:
     """What R-hat and ESS call for, up to a doubling, if the limit leaves hope of passing."""
     table = diagnosis.table
-    if table is None or not 1 < (shortfall := mixing_shortfall(table)) <= _HOPE * most / drawn:
+    if table is None or not (shortfall := mixing_shortfall(table)) > 1:
         return 0
+    if shortfall > _HOPE * most / drawn:
+        # One long stay in a minor mode can make a first run look hopeless.
+        return min(drawn, most - drawn) if drawn == block and math.isfinite(shortfall) else 0
     blocks = math.ceil(drawn * (_MARGIN * shortfall - 1) / block)
     return min(blocks * block, drawn, most - drawn)
 
