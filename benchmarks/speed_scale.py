@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from common import RESULTS, mean_and_se, timed
@@ -19,11 +20,16 @@ ANSWERS_PER_ITEM = 64
 MODEL = bi.EmbeddingModel(dim=4)
 
 
+def peak_bytes() -> int:
+    """On Linux `ru_maxrss` starts from the parent's peak, and VmHWM does not."""
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def measured(cells: dict[str, str], name: str, work: Callable[[], object]) -> object:
     seconds, result = timed(work)
-    unit = 1 if sys.platform == "darwin" else 1024
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-    cells[name] = f"{seconds:,.0f} s, {peak:.2f} GB"
+    cells[name] = f"{seconds:,.0f} s, {peak_bytes() / 1e9:.2f} GB"
     print(f"{name}: {cells[name]}", file=sys.stderr, flush=True)
     return result
 
