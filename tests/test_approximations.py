@@ -107,6 +107,7 @@ def test_both_mds_solvers_reach_the_same_loss(truth, seed):
 
 
 @pytest.mark.parametrize("centre", ["map", "triplets", "mds", "mds-exact"])
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_one_answer_and_a_contradiction_still_fit(centre):
     one = bi.Rankings(list("abc"), [0], [[1, 2]])
     fit = bi.EmbeddingModel().fit(one, "gaussian", centre=centre, **QUIET)

@@ -37,6 +37,7 @@ print(len(bi.select_queries(bi.load({str(tmp_path / "fit.nc")!r}))), "pymc" in s
     assert in_new_process(code).stdout == "12 False\n"
 
 
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_fit_score_suggest_and_report(command, mcmc, data, tmp_path):
     assert "Diagnostics passed" in command("fit answers.csv --dim 2 --out exact.nc --seed 0")
     assert bi.load("exact.nc").coordinate_draws().equals(mcmc.coordinate_draws())
@@ -77,6 +78,7 @@ def test_convert_maps_columns_and_counts_what_it_sets_aside(command, tmp_path):
     assert (tmp_path / "c.csv").read_text().splitlines()[1:] == ["a,c,b,b,c,r1"]
 
 
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_score_reads_any_format_and_keeps_its_json_clean(command, gaussian, data, tmp_path):
     gaussian.save("fit.nc")
     rows = "item1,item2,item3\nitem1,item1,item3\n"

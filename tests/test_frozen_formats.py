@@ -36,6 +36,7 @@ def recorded():
 
 
 @pytest.mark.parametrize("name", ["mcmc", "gaussian", "raters-features"])
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_a_fit_of_version_1_gives_its_recorded_numbers(recorded, name, tmp_path):
     fit = bi.load(FIXTURES / f"fit-{name}-v1.nc")
     assert numbers_of(fit) == pytest.approx(recorded[name], rel=1e-5)

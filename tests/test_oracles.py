@@ -92,6 +92,7 @@ def test_tau_treats_ties_as_scipy_does(truth, data, point_fit):
     assert metrics.kendall_tau(fit(data), grid) == pytest.approx(np.mean(taus))
 
 
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_coherence_is_each_answers_rank_correlation(data, point_fit):
     layout, fit = point_fit
     distances = cdist(layout, layout)[data.heads[:, None], data.bodies]

@@ -68,6 +68,7 @@ def test_tables_hold_the_draws_quantiles(mcmc):
 
 
 @pytest.mark.parametrize("lapse", [0.0, 0.1])
+@pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_scores_match_brute_force(lapse):
     rng = np.random.default_rng(0)
     layouts = rng.normal(size=(N_ITEMS, 2)) + 0.5 * rng.normal(size=(5, N_ITEMS, 2))

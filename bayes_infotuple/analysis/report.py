@@ -28,6 +28,7 @@ from bayes_infotuple.analysis.methods_text import methods_paragraph, references,
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.likelihood import check_answers
 from bayes_infotuple.posterior import loo
+from bayes_infotuple.posterior.leakage import leak_between
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, stored_groups
 from bayes_infotuple.posterior.tables import summarise
 
@@ -197,7 +198,11 @@ def _predict(
     if held_out is None:
         return {"score": None, "reliability": checks.reliability(fit, checked)}
     if comparison is None:
-        return {"score": fit.score(held_out), "reliability": checks.reliability(fit, held_out)}
+        return {
+            "score": fit.score(held_out),
+            "reliability": checks.reliability(fit, held_out),
+            "leak": leak_between(fit.data, held_out),
+        }
     scores = comparison.summary.loc[comparison.reference]
     return {"score": scores.to_dict(), "reliability": comparison.calibration}
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from bayes_infotuple.data.rankings import Rankings
+from bayes_infotuple.posterior.leakage import leak_between
 from bayes_infotuple.posterior.posterior import Posterior
 
 SD_RATIO_RANGE = (0.8, 1.25)
@@ -24,7 +25,7 @@ def judge(
     lost_at_random: float,
     held_out: Rankings | None,
 ) -> tuple[pd.DataFrame, str]:
-    lines, passes = _caveats(fits, reference), {}
+    lines, passes = _caveats(fits, reference, held_out), {}
     floor = summary.information_lost[reference]
     for name, row in summary.drop(index=reference).iterrows():
         low, high = SD_RATIO_RANGE
@@ -62,7 +63,7 @@ def _predicts_as_well(gain: float, error: float, held_out: Rankings) -> bool | N
     return True if has_error and gain - 2 * error >= -MATERIAL_LOG_SCORE * choices else None
 
 
-def _caveats(fits: Mapping[str, Posterior], reference: str) -> list[str]:
+def _caveats(fits: Mapping[str, Posterior], reference: str, held_out: Rankings | None) -> list[str]:
     standard, caveats = fits[reference], []
     if standard.method != "mcmc":
         caveats.append(f"Caution: the reference, {reference}, is itself an approximation.")
@@ -73,4 +74,6 @@ def _caveats(fits: Mapping[str, Posterior], reference: str) -> list[str]:
             caveats.append(f"Caution: {name} and {reference} are fits of different models.")
         if fit.data.with_items(standard.items) != standard.data:
             caveats.append(f"Caution: {name} and {reference} are fits of different answers.")
+        if held_out is not None and (leak := leak_between(fit.data, held_out)):
+            caveats.append(f"Caution: for {name}, {leak}.")
     return caveats

@@ -31,6 +31,7 @@ from bayes_infotuple.posterior.convergence import Diagnosis, diagnose_chains, di
 from bayes_infotuple.posterior.coverage import data_warnings
 from bayes_infotuple.posterior.draws import DistanceDraws, require_room_for_pairs
 from bayes_infotuple.posterior.external import adopt_groups
+from bayes_infotuple.posterior.leakage import warn_of_leak
 from bayes_infotuple.posterior.loo import leave_one_out, leave_some_out
 from bayes_infotuple.posterior.prediction import Score, answer_log_scores, score_answers
 from bayes_infotuple.posterior.rater_table import rater_table
@@ -198,8 +199,10 @@ class Posterior:
         """Accuracy, log loss and log score on answers that the fit has not seen.
 
         Where raters differ, each is predicted as their own, and an unseen one from the population.
+        It warns if these answers are all among the fit's own, or hold all of them.
         """
         held_out = require_rankings("held_out", held_out).with_items(self.items)
+        warn_of_leak(self.data, held_out)
         return score_answers(self._draws, held_out, answer_log_scores(self._draws, held_out))
 
     def rater_table(self, *, prob: float = 0.9) -> pd.DataFrame:

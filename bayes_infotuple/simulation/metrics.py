@@ -11,6 +11,7 @@ from bayes_infotuple._support.arrays import Floats, distinct_pairs
 from bayes_infotuple.analysis.arguments import true_points
 from bayes_infotuple.data.rankings import Rankings, require_rankings
 from bayes_infotuple.model.compiled import kernel
+from bayes_infotuple.posterior.leakage import warn_of_leak
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, require_posterior
 from bayes_infotuple.simulation.results import queries_needed
 
@@ -127,7 +128,9 @@ def held_out_accuracy(fit: Posterior, held_out: Rankings) -> float:
     >>> bi.metrics.held_out_accuracy(fit, test) > 0.6
     True
     """
-    return float((_agreement(fit, require_rankings("held_out", held_out)).mean() + 1) / 2)
+    agreement = _agreement(fit, require_rankings("held_out", held_out))
+    warn_of_leak(fit.data, held_out)
+    return float((agreement.mean() + 1) / 2)
 
 
 def coherence(fit: Posterior, data: Rankings | None = None) -> Floats:
