@@ -113,6 +113,7 @@ def embedding(
     unit = "RMS distance = 1" if scale == "relative" else "raw scale"
     if mean.shape[1] == 1:
         tidy(ax, f"Position ({unit})", "Order")
+        ax.locator_params("y", integer=True)
     else:
         shares = mean.var(axis=0) / (mean.var(axis=0).sum() or 1.0)
         tidy(ax, *(f"Axis {dim + 1} ({shares[dim]:.0%} of variance; {unit})" for dim in shown))
