@@ -51,6 +51,17 @@ def test_few_held_out_answers_vouch_for_no_prediction(mcmc, held_out):
     assert "Too few held-out answers to vouch for prediction" in few.verdict
 
 
+def test_no_measured_loss_vouches_only_on_enough_answers_and_queries(gaussian, held_out):
+    def vouches(answers):
+        fits = {"a": gaussian, "b": gaussian}
+        comparison = bi.compare_posteriors(fits, held_out=answers, progressbar=False)
+        return comparison.good_enough.prediction["b"]
+
+    assert vouches(held_out[:100])
+    assert not vouches(held_out[:99])
+    assert not vouches(held_out[[*range(19)] * 10])
+
+
 def test_pair_measures_on_a_known_shift():
     uniform = np.linspace(0, 1, 10_001)[None]
     row = distance_agreement(2 * uniform + 0.5, uniform, prob=0.8).iloc[0]

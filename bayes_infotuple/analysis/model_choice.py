@@ -50,7 +50,7 @@ def compare_models(
         Gives the other settings.
     folds : int, "loo" or "auto"
         A number cross-validates with whole queries held out; ``"loo"`` is PSIS-LOO. ``"auto"``
-        takes 5 folds if over a tenth of the answers repeat a query, and LOO otherwise.
+        takes LOO for MCMC if at most a tenth of the answers repeat a query, and otherwise 5 folds.
     method, random_seed, progressbar, **options
         As for `EmbeddingModel.fit`.
 

@@ -15,6 +15,8 @@ MOST_INFORMATION_LOST = 0.10
 NEGLIGIBLE_LOG_SCORE = 0.005
 # And one this large must be ruled out, or few held-out answers would pass anything.
 MATERIAL_LOG_SCORE = 0.02
+# An overconfident fit loses on rare answers, which a small sample and its standard error both miss.
+LEAST_ANSWERS, LEAST_QUERIES = 100, 20
 _WORDS = {True: "Good enough", False: "Not good enough", None: "Too few held-out answers to vouch"}
 
 
@@ -59,8 +61,8 @@ def _predicts_as_well(gain: float, error: float, held_out: Rankings) -> bool | N
     choices = held_out.n_choices.mean()
     if gain < -max(2 * error, NEGLIGIBLE_LOG_SCORE * choices):
         return False
-    has_error = held_out.query_ids.max() > 0
-    return True if has_error and gain - 2 * error >= -MATERIAL_LOG_SCORE * choices else None
+    is_enough = len(held_out) >= LEAST_ANSWERS and held_out.query_ids.max() + 1 >= LEAST_QUERIES
+    return True if is_enough and gain - 2 * error >= -MATERIAL_LOG_SCORE * choices else None
 
 
 def _caveats(fits: Mapping[str, Posterior], reference: str, held_out: Rankings | None) -> list[str]:
