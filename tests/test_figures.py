@@ -85,6 +85,12 @@ def test_a_photograph_is_shown_small_and_upright(gaussian, tmp_path):
         bi.report(gaussian, tmp_path / "r.html", thumbnails={"item1": tmp_path / "b.wav"})
 
 
+def test_sixteen_bit_greys_keep_their_shades(gaussian, tmp_path):
+    Image.fromarray(np.array([[0, 16384, 65535]], np.uint16)).save(tmp_path / "a.png")
+    ax = plots.embedding(gaussian, thumbnails={"item1": tmp_path / "a.png"})
+    assert ax.artists[0].offsetbox.get_data()[0, :, 0].tolist() == [0, 64, 255]
+
+
 def test_labels_of_crowded_items_do_not_overlap(data):
     layout = np.random.default_rng(0).normal(size=(N_ITEMS, 2))
     layout[:7] *= 0.03

@@ -23,11 +23,18 @@ def pixels_of(image: Any) -> np.ndarray:
     try:
         with Image.open(path) as opened:
             opened.draft(None, (_MOST_PIXELS, _MOST_PIXELS))
-            upright = (ImageOps.exif_transpose(opened) or opened).convert("RGBA")
+            upright = _in_eight_bits(ImageOps.exif_transpose(opened) or opened).convert("RGBA")
     except (OSError, Image.DecompressionBombError) as error:
         raise ValueError(f"{path} cannot be a thumbnail: it is not a readable bitmap") from error
     upright.thumbnail((_MOST_PIXELS, _MOST_PIXELS))
     return np.asarray(upright)
+
+
+def _in_eight_bits(image: Image.Image) -> Image.Image:
+    """Pillow's own conversion clips 16-bit greys to white."""
+    if not image.mode.startswith("I"):
+        return image
+    return Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
 
 
 def draw_thumbnail(ax: Axes, point: Floats, pixels: np.ndarray) -> None:
