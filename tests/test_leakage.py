@@ -26,6 +26,7 @@ def test_independent_answers_may_repeat_fitted_ones(gaussian, data, held_out):
     ann, bob = (replace(data, raters=[name] * len(data)) for name in ("ann", "bob"))
     assert not leak_between(ann, bob[:20])
     assert leak_between(ann + bob, bob[:20])
+    assert leak_between(replace(ann, seconds=np.ones(len(data))), data[:20])
     untimed = replace(data, seconds=np.full(len(data), np.nan))
     assert leak_between(untimed, untimed[:20])
 

@@ -15,6 +15,9 @@ def leak_between(fitted: Rankings, held_out: Rankings) -> str:
     Some shared answers prove nothing, since independent raters agree on repeated queries.
     """
     columns = meaning(fitted + held_out)
+    for optional in ("raters", "seconds"):
+        if getattr(fitted, optional) is None or getattr(held_out, optional) is None:
+            columns.pop(optional, None)
     table = pd.concat(map(pd.DataFrame, columns.values()), axis=1, ignore_index=True)
     kinds = table.groupby(list(table), dropna=False, sort=False).ngroup().to_numpy()
     ours, theirs = (np.bincount(x, minlength=len(kinds)) for x in np.split(kinds, [len(fitted)]))
