@@ -53,9 +53,9 @@ def factored_mds(
         roomy = _on_sphere(minimise(loss, start, tolerance=10 * ROUGH_TOLERANCE).coordinates)
         return _on_sphere(roomy @ np.linalg.eigh(roomy.T @ roomy)[1][:, -rank:])
 
-    fresh = (unfolded() for _ in tracked(range(n_starts), "Optimising", n_starts, progressbar))
     optima = [minimise(loss, start, max_iterations, _FACTORED_TOLERANCE) for start in known]
-    optima += [minimise(loss, start, max_iterations, _FACTORED_TOLERANCE) for start in fresh]
+    for _ in tracked(range(n_starts), "Optimising", n_starts, progressbar):
+        optima.append(minimise(loss, unfolded(), max_iterations, _FACTORED_TOLERANCE))
     best = min(optima, key=lambda optimum: optimum.loss)
     return Optimum(_on_sphere(best.coordinates), best.loss, best.converged)
 
