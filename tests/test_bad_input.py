@@ -93,6 +93,8 @@ def test_tau_among_many_items_is_the_same_measure(truth, gaussian, monkeypatch):
         ("simulate --items 5 --dim 0 --out runs", "dim must be at least 1"),
         ("fit answers.csv --dim 2 --out study.db", "it is a database, such as a study"),
         ("report fit.nc --out study.db", "it is a database, such as a study"),
+        ("report fit.nc --out answers.csv", "it is a table of answers"),
+        ("suggest fit.nc --out answers.csv", "it is a table of answers"),
         ("report fit.nc --out nowhere/r.html", "does not exist"),
         ("report cut.nc --out r.html", "damaged or incomplete"),
         ("suggest study.db --out q.csv", "not a saved fit"),
@@ -191,3 +193,13 @@ def test_ctrl_c_ends_simulate_and_its_workers_quietly(tmp_path):
     assert process.returncode
     assert b"Traceback" not in complaints
     assert {path.suffix for path in tmp_path.iterdir()} == {".json"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_only_answers_replace_answers(encoding, gaussian, data, command):
+    data[:9].to_frame().to_csv("paid.csv", index=False, sep=";", encoding=encoding)
+    with pytest.raises(ValueError, match="table of answers"):
+        gaussian.save("paid.csv")
+    assert len(bi.read_rankings("paid.csv")) == 9
+    command("convert answers.csv --out paid.csv")
+    assert len(bi.read_rankings("paid.csv")) == len(data)

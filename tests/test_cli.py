@@ -19,7 +19,7 @@ def test_help_imports_nothing_heavy():
     code = """
 import atexit, sys
 from bayes_infotuple.cli.app import main
-atexit.register(lambda: print(sorted({"pymc", "numba", "pandas"} & set(sys.modules))))
+atexit.register(lambda: print(sorted({"pymc", "numba", "pandas", "numpy"} & set(sys.modules))))
 sys.argv = ["bayes-infotuple", "fit", "--help"]
 main()
 """

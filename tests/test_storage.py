@@ -72,3 +72,11 @@ def test_unusable_files_name_the_cause(mcmc, tmp_path):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):
             bi.load(path)
+
+
+def test_a_newer_model_in_a_fit_is_not_called_damage(gaussian, tmp_path, monkeypatch):
+    with monkeypatch.context() as later:
+        later.setattr("bayes_infotuple.model.spec.SPEC_FORMAT_VERSION", 2)
+        gaussian.save(tmp_path / "fit.nc")
+    with pytest.raises(ValueError, match=r"fit\.nc: the model has format version 2.*upgrade"):
+        bi.load(tmp_path / "fit.nc")

@@ -221,7 +221,7 @@ def test_the_commands_from_items_to_an_answers_table(command, tmp_path):
     for line, cause in {
         "create s.db --items items.txt": "already exists",
         "export s.db --out back.csv": "already exists",
-        "answers s.db --out s.db": "it is a database, such as a study",
+        "answers s.db --out s.db": "names the input s.db",
     }.items():
         with pytest.raises(RuntimeError, match=cause):
             command(f"study {line}")

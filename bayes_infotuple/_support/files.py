@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,28 @@ from typing import Any
 PathLike = str | os.PathLike[str]
 
 SQLITE_SIGNATURE = b"SQLite format 3"
+_ANSWER_COLUMN = re.compile(
+    rb'(^|[,;\t|])[ "]*(rank|selected|alike)_\d[ "]*([,;\t|]|$)', re.IGNORECASE
+)
+_HEADER_BYTES = 4096
+
+
+class NewerFormatError(ValueError):
+    """The file is sound, and needs a later release."""
+
+
+def check_version(name: object, version: int, newest: int) -> None:
+    if version > newest:
+        raise NewerFormatError(
+            f"{name} has format version {version}, and this release reads up to {newest}; "
+            "upgrade bayes_infotuple"
+        )
+
+
+def begins_answers(start: bytes) -> bool:
+    """Whether a file's first line is the header of an answers table, in UTF-8 or UTF-16."""
+    first_line = re.split(rb"[\r\n]", start[:_HEADER_BYTES].replace(b"\0", b""))[0]
+    return bool(_ANSWER_COLUMN.search(first_line))
 
 
 def existing_file(path: PathLike) -> Path:
@@ -24,7 +47,7 @@ def existing_file(path: PathLike) -> Path:
     return path
 
 
-def check_writable(path: PathLike, n_bytes: int = 0) -> Path:
+def check_writable(path: PathLike, n_bytes: int = 0, *, for_answers: bool = False) -> Path:
     """Fail now, not after an hour's sampling, if ``path`` cannot take a file of this size."""
     path = Path(path).expanduser()
     if path.is_dir():
@@ -42,8 +65,11 @@ def check_writable(path: PathLike, n_bytes: int = 0) -> Path:
         )
     if path.exists():
         with path.open("rb") as file:
-            if file.read(len(SQLITE_SIGNATURE)) == SQLITE_SIGNATURE:
-                raise ValueError(f"cannot replace {path}: it is a database, such as a study")
+            start = file.read(_HEADER_BYTES)
+        if start.startswith(SQLITE_SIGNATURE):
+            raise ValueError(f"cannot replace {path}: it is a database, such as a study")
+        if not for_answers and begins_answers(start):
+            raise ValueError(f"cannot replace {path}: it is a table of answers")
     return path
 
 
@@ -62,9 +88,9 @@ def output_folder(folder: PathLike) -> Path:
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
+def replacing(path: PathLike, *, for_answers: bool = False) -> Iterator[Path]:
     """Yield a temporary path that takes the place of ``path`` once it is whole and on disk."""
-    path = check_writable(path).resolve()
+    path = check_writable(path, for_answers=for_answers).resolve()
     with _temporary_for(path) as temporary:
         yield temporary
         with temporary.open("rb+") as written:

@@ -105,7 +105,7 @@ def convert(
     out: Annotated[Path, Option(help="The CSV file to write.")],
 ) -> None:
     """Write answers as the project's own table, and count what was set aside."""
-    check_output(out, *files)
+    check_output(out, *files, for_answers=True)
     data = read(files, report=False)
     data.to_csv(out)
     print(data.reading)

@@ -10,7 +10,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import bayes_infotuple as bi
-from bayes_infotuple._support.checks import counted
 from bayes_infotuple._support.files import check_writable
 from bayes_infotuple.cli.answers import Answers, Reader, reads_answers
 from bayes_infotuple.cli.options import (
@@ -144,6 +143,7 @@ def suggest(
     quiet: Quiet = False,
 ) -> None:
     """Write the most informative next queries."""
+    from bayes_infotuple._support.checks import counted
     from bayes_infotuple.data.csv_files import write_csv
 
     check_output(out, fit_file)

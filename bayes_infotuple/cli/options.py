@@ -36,8 +36,9 @@ def chosen_model(source: str | None, **overrides: Any) -> EmbeddingModel:
     return model.replace(**given(**overrides))
 
 
-def check_output(out: Path, *inputs: Path | str | None) -> None:
-    out = check_writable(out)
+def check_output(out: Path, *inputs: Path | str | None, for_answers: bool = False) -> None:
+    out = out.expanduser()
     for source in (Path(name).expanduser() for name in inputs if name):
         if out.exists() and source.exists() and out.samefile(source):
             raise ValueError(f"--out names the input {source}, which would be overwritten")
+    check_writable(out, for_answers=for_answers)

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option, Typer
 
 import bayes_infotuple as bi
-from bayes_infotuple._support.checks import counted
 from bayes_infotuple.cli.answers import Reader, reads_answers, with_options_of
 from bayes_infotuple.cli.options import Dim, Model, Quiet, Seed, check_output, chosen_model, given
 
@@ -72,6 +71,8 @@ def _number_or_word(text: str) -> float | str:
 
 
 def _mention_exclusions(study: "bi.Study") -> None:
+    from bayes_infotuple._support.checks import counted
+
     if count := study.status().answers["excluded"]:
         print(
             f"Excluded by a failed repeat or by hand: {counted(count, 'answer')}. All stay in the "
@@ -208,9 +209,10 @@ def answers(
     ] = False,
 ) -> None:
     """Write the answers table, for the fit command."""
+    from bayes_infotuple._support.checks import counted
     from bayes_infotuple.data.csv_files import write_csv
 
-    check_output(out, file)
+    check_output(out, file, for_answers=True)
     study = bi.Study.open(file)
     answers = study.answers() if everything else study.rankings()
     if not len(answers):
@@ -228,6 +230,8 @@ def answers(
 @app.command()
 def add(file: File, items: Annotated[Path, Option(help=_ITEMS)], quiet: Quiet = False) -> None:
     """Add items. Those that the study already has are passed over."""
+    from bayes_infotuple._support.checks import counted
+
     added = bi.Study.open(file).add_items(items, progressbar=not quiet)
     print(f"Added {counted(len(added), 'item')}")
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayes_infotuple._support.files import SQLITE_SIGNATURE, PathLike, replacing
+from bayes_infotuple._support.files import SQLITE_SIGNATURE, PathLike, begins_answers, replacing
 from bayes_infotuple.data.labels import guard_formula
 
 MAX_FILE_BYTES = 2**30
@@ -60,7 +60,8 @@ def write_csv(frame: pd.DataFrame, path: PathLike) -> None:
             _refuse_other_formats(file.read(16), f"cannot replace {target}: it")
     guarded = frame.map(lambda cell: guard_formula(cell) if isinstance(cell, str) else cell)
     text = guarded.to_csv(index=False, lineterminator="\r\n")
-    with replacing(path) as temporary:
+    is_answers = begins_answers(",".join(map(str, frame.columns)).encode())
+    with replacing(path, for_answers=is_answers) as temporary:
         # Excel reads anything but ASCII correctly only after a byte-order mark.
         temporary.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig"))
 

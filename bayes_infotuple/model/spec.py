@@ -12,7 +12,7 @@ from typing import Any, Self
 import tomli_w
 
 from bayes_infotuple._support import checks
-from bayes_infotuple._support.files import PathLike, replacing
+from bayes_infotuple._support.files import PathLike, check_version, replacing
 from bayes_infotuple.data.datasets import models_folder
 from bayes_infotuple.data.features import LabelledMatrix, as_features, as_metric
 from bayes_infotuple.model.priors import DEFAULT_PRIORS, Prior, as_prior, checked_scale
@@ -160,11 +160,7 @@ class ModelSpec:
         if "format_version" not in settings:
             raise ValueError(f"it needs the line 'format_version = {SPEC_FORMAT_VERSION}'")
         version = checks.whole_number("format_version", settings.pop("format_version"), 1)
-        if version > SPEC_FORMAT_VERSION:
-            raise ValueError(
-                f"it has format version {version}, and this release reads up to "
-                f"{SPEC_FORMAT_VERSION}; upgrade bayes_infotuple"
-            )
+        check_version("the model", version, SPEC_FORMAT_VERSION)
         cls._check_names(settings)
         for name in settings.keys() & _TABLES:
             if not isinstance(settings[name], dict):

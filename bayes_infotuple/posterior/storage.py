@@ -9,7 +9,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from bayes_infotuple._support.files import PathLike, existing_file, write_netcdf
+from bayes_infotuple._support.files import (
+    NewerFormatError,
+    PathLike,
+    check_version,
+    existing_file,
+    write_netcdf,
+)
 from bayes_infotuple.data.rankings import Rankings, columns_of
 from bayes_infotuple.posterior.groups import Groups
 
@@ -56,24 +62,20 @@ def read_fit(path: PathLike) -> StoredFit:
     options: dict[str, Any] = {"engine": "h5netcdf", "decode_timedelta": False}
     with as_damage_to(path), xr.open_datatree(path, **options) as tree:
         attrs = dict(tree.attrs)
-        is_ours = attrs.get("format") == FIT_FORMAT
-        version = int(attrs["format_version"]) if is_ours else 0
-        if 1 <= version <= FIT_FORMAT_VERSION:
+        if attrs.get("format") == FIT_FORMAT:
+            check_version("the fit", int(attrs["format_version"]), FIT_FORMAT_VERSION)
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
             data = _rankings_of(groups.pop(_RANKINGS_GROUP))
             return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
-    if not is_ours:
-        raise ValueError(f"{path} is a netCDF file, but not a fit that bayes_infotuple saved")
-    raise ValueError(
-        f"{path} has format version {version}, and this release reads up to "
-        f"{FIT_FORMAT_VERSION}; upgrade bayes_infotuple"
-    )
+    raise ValueError(f"{path} is a netCDF file, but not a fit that bayes_infotuple saved")
 
 
 @contextmanager
 def as_damage_to(path: PathLike) -> Iterator[None]:
     try:
         yield
+    except NewerFormatError as error:
+        raise ValueError(f"{path}: {error}") from error
     except KeyError as error:
         raise ValueError(f"{path} is damaged or incomplete: it lacks {error}") from error
     except (OSError, TypeError, ValueError, RuntimeError) as error:

@@ -28,7 +28,9 @@ _FILES = {
 
 def run_demo(folder: Path, seed: Seed, progressbar: bool) -> tuple[ActiveRun, dict[Path, str]]:
     (truth, rgb), rng, folder = colours(), generator(seed), output_folder(folder)
-    answers, saved, queries, picture, page = (check_writable(folder / name) for name in _FILES)
+    answers, saved, queries, picture, page = (
+        check_writable(folder / name, for_answers=name == "answers.csv") for name in _FILES
+    )
     taken = [name for name in _FILES if (folder / name).exists()]
     if taken and not _holds_answers_about(answers, set(truth.index)):
         raise FileExistsError(

@@ -16,7 +16,13 @@ from pathlib import Path
 from sqlite3 import Connection
 from typing import Any
 
-from bayes_infotuple._support.files import PathLike, check_writable, existing_file, replacing
+from bayes_infotuple._support.files import (
+    PathLike,
+    check_version,
+    check_writable,
+    existing_file,
+    replacing,
+)
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"bITs")
@@ -134,11 +140,7 @@ class Store:
         )
         if application != _APPLICATION_ID:
             raise self._foreign()
-        if version > FORMAT_VERSION:
-            raise ValueError(
-                f"{self.path} has format version {version}, and this release reads up to "
-                f"{FORMAT_VERSION}; upgrade bayes_infotuple"
-            )
+        check_version(self.path, version, FORMAT_VERSION)
         # A database tool may have switched the file to a log, which then holds some of its pages.
         is_whole = scalar(db, "PRAGMA journal_mode") != "wal"
         if is_whole and self.path.stat().st_size < pages * page_size:
