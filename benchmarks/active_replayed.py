@@ -47,7 +47,9 @@ def main() -> None:
                 "The paper (gaussian)": mean_and_se(paper[:, -1]),
                 "Default minus random, over all rounds": mean_and_se(gaps.mean(axis=1), "+.3f"),
                 "Its worst round, in SEs": f"{z.min():+.1f}",
-                "Share of answers to match random": f"{needed / answers[-1]:.2f}",
+                "Share of answers to match random": (
+                    "not reached" if np.isnan(needed) else f"{needed / answers[-1]:.2f}"
+                ),
             }
         )
     print_table("Held-out accuracy", rows)
