@@ -84,6 +84,6 @@ def sweep() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--seeds", type=int, default=8)
     synthetic(parser.parse_args().seeds)
     sweep()
