@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from bayes_infotuple._support.checks import whole_number
 from bayes_infotuple._support.files import (
     NewerFormatError,
     PathLike,
@@ -63,7 +64,8 @@ def read_fit(path: PathLike) -> StoredFit:
     with as_damage_to(path), xr.open_datatree(path, **options) as tree:
         attrs = dict(tree.attrs)
         if attrs.get("format") == FIT_FORMAT:
-            check_version("the fit", int(attrs["format_version"]), FIT_FORMAT_VERSION)
+            version = whole_number("format_version", int(attrs["format_version"]), 1)
+            check_version("the fit", version, FIT_FORMAT_VERSION)
             groups = {name: node.to_dataset().load() for name, node in tree.children.items()}
             data = _rankings_of(groups.pop(_RANKINGS_GROUP))
             return StoredFit(groups, data, attrs["model"], json.loads(attrs["record"]))
