@@ -104,7 +104,7 @@ class EmbeddingModel(ModelSpec):
         ----------
         data : Rankings
         method : {"mcmc", "gaussian", "advi"}
-            The exact posterior by NUTS, the paper's normal distances around a point estimate,
+            The full posterior by MCMC, the paper's normal distances around a point estimate,
             or PyMC's mean-field approximation.
         random_seed : int, optional
             Without one, a seed is drawn and kept as ``fit.random_seed``.
@@ -113,6 +113,10 @@ class EmbeddingModel(ModelSpec):
             ``mcmc``: ``draws=1000, tune=500, chains=4, target_accept=0.8, max_treedepth=6,
             n_starts=8``. While R-hat or ESS falls short, the chains are lengthened up to
             ``max_draws``: 8,000, or ``draws`` if you give that.
+
+            ``mcmc`` also takes ``sampler="auto"``, which is ``"nuts"`` unless that would take
+            many minutes, and then ``"langevin"``. That one has ``thin=5`` steps to a draw in place
+            of ``target_accept`` and ``max_treedepth``, and keeps fewer draws where memory is short.
 
             ``gaussian``: ``sigma=None`` (the paper's), ``centre="map"`` (or ``"triplets"``, the
             mode for adjacent triplets; or probabilistic MDS: ``"mds"``, ``"mds-exact"``),

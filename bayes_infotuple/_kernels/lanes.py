@@ -24,20 +24,20 @@ from numba.extending import (
 from bayes_infotuple._kernels.compiled import kernel
 from bayes_infotuple._support.arrays import Floats
 
-LANES, _SINGLE_LANES = 16, 64
+LANES, SINGLE_LANES = 16, 64
 
 _INDEX = ir.IntType(32)
 
 
 @register_jitable
 def _lane_count(itemsize: int) -> int:
-    return LANES if itemsize == 8 else _SINGLE_LANES
+    return LANES if itemsize == 8 else SINGLE_LANES
 
 
 class Lanes(numba.types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype, self.count = dtype, _lane_count(dtype.bitwidth // 8)
-        super().__init__(name=f"Lanes({dtype})")
+    def __init__(self, dtype: Any, count: int | None = None) -> None:
+        self.dtype, self.count = dtype, count or _lane_count(dtype.bitwidth // 8)
+        super().__init__(name=f"Lanes({self.count} x {dtype})")
 
 
 @register_model(Lanes)

@@ -13,6 +13,9 @@ _WORKS = {
     "Frontiers in Systems Neuroscience, 2, 4.",
     "Kucukelbir et al., 2016": "Kucukelbir, A., Tran, D., Ranganath, R., Gelman, A. and Blei, D. "
     "M. (2016). Automatic differentiation variational inference. arXiv:1603.00788.",
+    "Leimkuhler and Matthews, 2013": "Leimkuhler, B. and Matthews, C. (2013). Rational "
+    "construction of stochastic numerical methods for molecular sampling. Applied Mathematics "
+    "Research eXpress, 2013(1), 34-56.",
     "Luce, 1959": "Luce, R. D. (1959). Individual Choice Behavior: A Theoretical Analysis. Wiley.",
     "Plackett, 1975": "Plackett, R. L. (1975). The analysis of permutations. Applied Statistics, "
     "24(2), 193-202.",

@@ -208,7 +208,7 @@ def named_fits(fits: Fits) -> dict[str, Posterior]:
 
 
 def main_fit(fits: Mapping[str, Posterior]) -> str:
-    return min(fits, key=lambda name: not kind_of(fits[name]).is_exact)
+    return max(fits, key=lambda x: (kind_of(fits[x]).is_exact, not kind_of(fits[x]).sampler))
 
 
 class _Yardstick:

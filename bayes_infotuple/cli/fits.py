@@ -65,6 +65,10 @@ def fit(
     chains: Annotated[int | None, Option(help="mcmc: chains.  [default: 4]")] = None,
     target_accept: Annotated[float | None, Option(help="mcmc.  [default: 0.8]")] = None,
     max_treedepth: Annotated[int | None, Option(help="mcmc.  [default: 6]")] = None,
+    sampler: Annotated[
+        str | None, Option(help="mcmc: nuts, langevin, or auto (the default), which goes by size.")
+    ] = None,
+    thin: Annotated[int | None, Option(help="langevin: steps to a draw.  [default: 5]")] = None,
     n_starts: Annotated[int | None, Option(help="Optimisations to start from.")] = None,
     max_iterations: Annotated[int | None, Option(help="gaussian, advi: the step limit.")] = None,
     sigma: Annotated[float | None, Option(help="gaussian.  [default: the paper's]")] = None,
@@ -104,6 +108,8 @@ def fit(
         chains=chains,
         target_accept=target_accept,
         max_treedepth=max_treedepth,
+        sampler=sampler,
+        thin=thin,
         n_starts=n_starts,
         max_iterations=max_iterations,
         sigma=sigma,

@@ -58,18 +58,27 @@ def find_axes(
     with announce("Finding the axes", progressbar):
         while True:
             landscape, layout = _validated(spec.replace(max_dim=room), data, rng)
-            variances = layout.var(axis=0)
-            if room >= most or not variances[-_SPARE_AXES] > _IN_USE * variances.mean():
+            if room >= most or not needs_room(layout):
                 break
             room = min(math.ceil(_GROWTH * room), most)
         if landscape.response.power != 2:
-            n_used = int((variances > _IN_USE * variances.mean()).sum())
+            n_used = int(_in_use(layout).sum())
             turned = [landscape.turned_to_axes(layout, n_used, rng) for _ in range(n_starts)]
-            optima = [_descend(landscape, start, max_iterations) for start in turned]
+            optima = [descend(landscape, start, max_iterations) for start in turned]
             layout = min(optima, key=lambda optimum: optimum.loss).coordinates
             layout = layout[:, np.argsort(-layout.var(axis=0))]
-        optimum = _descend(landscape, layout, max_iterations)
-    return _as_modes(landscape, optimum, rng)
+        optimum = descend(landscape, layout, max_iterations)
+    return as_modes(landscape, optimum, rng)
+
+
+def needs_room(layout: Floats) -> bool:
+    """Of a layout on its principal axes."""
+    return bool(_in_use(layout)[-_SPARE_AXES])
+
+
+def _in_use(layout: Floats) -> Any:
+    variances = layout.var(axis=0)
+    return variances > _IN_USE * variances.mean()
 
 
 def _validated(
@@ -96,7 +105,7 @@ def _validated(
         layout = project(layout, len(sds))
         layout *= np.linalg.norm(sds) / (np.linalg.norm(layout.std(axis=0)) + 1e-12)
         # The noise revives axes that an earlier setting flattened.
-        return project(_descend(smooth, rng.normal(layout, 0.1 * sds)).coordinates, len(sds))
+        return project(descend(smooth, rng.normal(layout, 0.1 * sds)).coordinates, len(sds))
 
     @cache
     def merit(steps: tuple[int, ...]) -> float:
@@ -123,7 +132,7 @@ def _validated(
     return whole, fitted(whole, layouts[0])
 
 
-def _descend(landscape: Landscape, start: Floats, max_iterations: int = MAX_ITERATIONS) -> Optimum:
+def descend(landscape: Landscape, start: Floats, max_iterations: int = MAX_ITERATIONS) -> Optimum:
     """In units between those of the answers and of the prior, or the spare axes would be stiff."""
     prior: Any = landscape.prior
     from_units, to_units = (prior.spread(landscape.shared, power) for power in (0.25, -0.25))
@@ -138,7 +147,7 @@ def _descend(landscape: Landscape, start: Floats, max_iterations: int = MAX_ITER
     return replace(found, coordinates=from_units(found.coordinates))
 
 
-def _as_modes(landscape: Landscape, optimum: Optimum, rng: np.random.Generator) -> Modes:
+def as_modes(landscape: Landscape, optimum: Optimum, rng: np.random.Generator) -> Modes:
     """Cross-validation hardly sees the size and the decay, so chains take them from the layout."""
     layout, prior = optimum.coordinates, landscape.prior
     shared = {name: landscape.shared[name] for name in prior.hyperparameters}

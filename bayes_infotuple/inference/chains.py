@@ -49,16 +49,9 @@ def sample_chains(
 ) -> Chains:
     """One chain per start. The options are those of `run_nuts`."""
     sampler = compile_model(spec, data)
-    from bayes_infotuple.model.build import answer_arrays
-
     prior = layouts_of(spec, data.items)
     points = [point_at(spec, data, start, polar=True) for start in starts]
-    sizes = {
-        "item": len(data.items),
-        "dim": prior.n_axes,
-        "rater": len(modelled_raters(spec, data)),
-    }
-    arrays = sizes | answer_arrays(spec, data) | prior.arrays | points[0]
+    arrays = model_arrays(spec, data, points[0])
     if prior.least_tree_depth:
         options["mindepth"] = min(prior.least_tree_depth, options["maxdepth"])
     draws, statistics = sampler.sample(points, [start.seed for start in starts], arrays, **options)
@@ -71,6 +64,15 @@ def sample_chains(
         shared = {name: last[name] for name in spec.learned if name not in named}
         ends.append(start._replace(shared=shared, point=point, **named))
     return Chains(values, statistics, ends)
+
+
+def model_arrays(spec: ModelSpec, data: Rankings, point: dict[str, Any]) -> dict[str, Any]:
+    """All that the compiled model is given, by name. A point holds its constants."""
+    from bayes_infotuple.model.build import answer_arrays
+
+    prior, n_raters = layouts_of(spec, data.items), len(modelled_raters(spec, data))
+    sizes = {"item": len(data.items), "dim": prior.n_axes, "rater": n_raters}
+    return sizes | answer_arrays(spec, data) | prior.arrays | point
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,7 +26,7 @@ from bayes_infotuple.posterior.convergence import Diagnosis, mixing_shortfall
 from bayes_infotuple.posterior.groups import Groups, sampled_group
 from bayes_infotuple.posterior.kinds import Mcmc
 
-_DEFAULT_MAX_DRAWS = 8000
+DEFAULT_MAX_DRAWS = 8000
 _MOST_VALUES_UNASKED = 50_000_000
 # Short chains' R-hat and ESS are rough guides, so a shortfall may be overstated by this much.
 _HOPE = 2.0
@@ -61,7 +61,7 @@ class McmcOptions:
     def given(cls, **options: Any) -> "McmcOptions":
         """Only a user who names no number of draws gets more of them unasked."""
         if "draws" not in options:
-            options.setdefault("max_draws", _DEFAULT_MAX_DRAWS)
+            options.setdefault("max_draws", DEFAULT_MAX_DRAWS)
         return cls(**options)
 
 

@@ -29,6 +29,7 @@ from bayes_infotuple.response.forms import by_form
 from bayes_infotuple.response.forms.base import Manner
 from bayes_infotuple.response.forms.choices import Choices
 from bayes_infotuple.response.fused import AnswerBlocks, fused_logp
+from bayes_infotuple.response.paired import PairBlocks, paired_logp, suits_pairs
 
 MAX_ITERATIONS = 2000
 EXTRA_DIMENSIONS = 3
@@ -75,11 +76,13 @@ class Landscape:
     def __init__(self, spec: ModelSpec, data: Rankings, sharpness: float, lapse: float) -> None:
         self.spec, self.sharpness, self.lapse = spec, sharpness, lapse
         self.prior, self.response = layouts_of(spec, data.items), response_of(spec)
-        self._blocks: AnswerBlocks | None = None
+        self._blocks: AnswerBlocks | PairBlocks | None = None
         self._forms = [(x.form, x.gradient) for x in matched_forms(spec, data, lapse)]
         if (rows := dict(by_form(data)).get(Choices)) is not None:
             forced = data if len(rows) == len(data) else data[rows]
-            if self.response.can_fuse(forced):
+            if suits_pairs(self.response, forced, self.prior.n_axes):
+                self._blocks = PairBlocks.of(forced)
+            elif self.response.can_fuse(forced):
                 self._blocks = AnswerBlocks.of(forced, None, self.prior.n_axes)
             else:
                 form = Choices.of(forced, self.response)
@@ -99,14 +102,19 @@ class Landscape:
         if self._blocks is not None:
             sharpness, lapse = np.array([[self.sharpness], [self.lapse]], float)
             layouts = np.ascontiguousarray(coordinates[None])
-            logp, gradients, *_ = fused_logp(layouts, sharpness, lapse, scorer.twin, *self._blocks)
+            if isinstance(self._blocks, PairBlocks):
+                given = sharpness[None], lapse, scorer.twin, np.array([self.response.power])
+                logp, gradients, *_ = paired_logp(layouts, *given, *self._blocks)
+            else:
+                given = sharpness, lapse, scorer.twin
+                logp, gradients, *_ = fused_logp(layouts, *given, *self._blocks)
             total, gradient = float(logp[0]), gradients[0]
         for form, gradient_of in self._forms:
             pairs = coordinates, form.first, form.second, np.array([self.response.power])
-            given = pair_distances(*pairs), self.sharpness, self.shared
-            logp, by_score, _ = gradient_of(scorer.values(*given))
+            scored = pair_distances(*pairs), self.sharpness, self.shared
+            logp, by_score, _ = gradient_of(scorer.values(*scored))
             total += float(logp.sum())
-            gradient += coordinate_gradient(by_score * scorer.slopes(*given), given[0], *pairs)
+            gradient += coordinate_gradient(by_score * scorer.slopes(*scored), scored[0], *pairs)
         return total, gradient
 
     def __call__(self, coordinates: Floats) -> tuple[float, Floats]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple.inference.density import CompiledDensity
-from bayes_infotuple.inference.nuts import run_nuts
+from bayes_infotuple.inference.nuts import BoundDensity, run_nuts
 
 
 class Sampler:
@@ -27,9 +27,19 @@ class Sampler:
 
         ``data`` replaces any of the model's shared arrays and dimensions' lengths, by name.
         """
+        vectors, statistics = run_nuts(*self.bound(points, data), seeds, **options)
+        return self.named(vectors, points[0]), statistics
+
+    def bound(
+        self, points: Sequence[Mapping[str, Any]], data: Mapping[str, Any]
+    ) -> tuple[BoundDensity, list[Floats]]:
+        """The density on these data, and each point as the vector that it takes."""
         shapes = {name: np.shape(points[0][name]) for name in self._names}
         starts = [np.concatenate([np.ravel(point[name]) for name in shapes]) for point in points]
-        vectors, statistics = run_nuts(self._density.given(data, shapes), starts, seeds, **options)
-        ends = np.cumsum([np.prod(shape, dtype=int) for shape in shapes.values()])
-        pieces = zip(shapes.items(), np.split(vectors, ends[:-1], axis=2), strict=True)
-        return {name: x.reshape(*x.shape[:2], *shape) for (name, shape), x in pieces}, statistics
+        return self._density.given(data, shapes), starts
+
+    def named(self, vectors: Floats, like: Mapping[str, Any]) -> dict[str, Floats]:
+        """From vectors (chain, draw, parameter), views in the shapes of the point ``like``."""
+        ends = np.cumsum([np.size(like[name]) for name in self._names])
+        pieces = zip(self._names, np.split(vectors, ends[:-1], axis=2), strict=True)
+        return {name: x.reshape(*x.shape[:2], *np.shape(like[name])) for name, x in pieces}

@@ -43,6 +43,8 @@ class Fitted(NamedTuple):
     groups: Groups
     # Of the chains, where fitting has already had to work it out.
     diagnosis: Diagnosis | None = None
+    # Where the method filled in some that were left open.
+    options: Any = None
 
 
 def n_parameters(spec: ModelSpec, data: Rankings) -> int:

@@ -22,6 +22,7 @@ from bayes_infotuple.response.answer_index import AnswerIndex
 from bayes_infotuple.response.fused import AnswerBlocks, fused_logp
 from bayes_infotuple.response.habits import HABIT_DIMS
 from bayes_infotuple.response.ops import call
+from bayes_infotuple.response.paired import PairBlocks, paired_logp
 from bayes_infotuple.response.weighted import weighted_logp
 
 
@@ -60,6 +61,11 @@ def build_model(spec: ModelSpec, data: Rankings, form: str = "plain") -> pm.Mode
                 held = {key: pm.Data(f"{name}_{key}", x) for key, x in arrays.items()}
                 index = AnswerIndex(**{key: held[key] for key in term.index.arrays})
                 graded.TERMS[name][1](scoring, index, held, habits, is_plain)
+            elif term.is_paired and not is_plain:
+                by_task = pt.atleast_1d(sharpness)[:, None] * (1 if factors is None else factors)
+                inputs = [pt.atleast_3d(layouts), by_task, pt.atleast_1d(lapse)]
+                inputs += [pytensor.shared(x, f"{name}_{k}") for k, x in _pairs(term).items()]
+                pm.Potential(name, call(paired_logp, *inputs)[0][0])
             elif is_plain or not term.is_fused:
                 observe_rankings(name, term.index, scoring, expected_record(spec, term.data))
             else:
@@ -80,6 +86,8 @@ def answer_arrays(spec: ModelSpec, data: Rankings) -> dict[str, Any]:
     for name, term in terms_of(spec, data, habit_prior).items():
         if name in graded.TERMS:
             arrays = _graded_arrays(name, term, habit_prior)
+        elif term.is_paired:
+            arrays = _pairs(term)
         else:
             arrays = _blocks(term) if term.is_fused else term.index.arrays
         named |= {f"{name}_{key}": array for key, array in arrays.items()}
@@ -94,6 +102,15 @@ def _blocks(term: Term) -> dict[str, Any]:
     numbers = None if spec.raters == "pooled" else term.raters
     blocks = AnswerBlocks.of(term.data, numbers, shared_axes, _only_weighs(spec))
     return {"twin": response_of(spec).scorer.twin, **blocks._asdict()}
+
+
+def _pairs(term: Term) -> dict[str, Any]:
+    response, numbers = (
+        response_of(term.spec),
+        None if term.spec.raters == "pooled" else term.raters,
+    )
+    blocks = PairBlocks.of(term.data, numbers, term.tasks)._asdict()
+    return {"twin": response.scorer.twin, "power": np.array([response.power]), **blocks}
 
 
 def _graded_arrays(name: str, term: Term, prior: HabitPrior) -> dict[str, Any]:

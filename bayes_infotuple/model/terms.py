@@ -8,9 +8,10 @@ from bayes_infotuple._support.arrays import Ints
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.habits import HabitPrior
 from bayes_infotuple.model.raters import rater_numbers
-from bayes_infotuple.model.spec import ModelSpec, response_of
+from bayes_infotuple.model.spec import ModelSpec, axis_count, response_of
 from bayes_infotuple.response.answer_index import AnswerIndex, has_blends
 from bayes_infotuple.response.forms import by_form
+from bayes_infotuple.response.paired import suits_pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,11 +23,16 @@ class Term:
     raters: Ints
     tasks: Ints | None
 
+    @cached_property
+    def is_paired(self) -> bool:
+        n_axes = axis_count(self.spec, len(self.data.items))
+        return suits_pairs(response_of(self.spec), self.data, n_axes)
+
     @property
     def is_fused(self) -> bool:
         """The fused kernel has one sharpness for every task."""
         is_first_task = self.tasks is None or not self.tasks.any()
-        return is_first_task and response_of(self.spec).can_fuse(self.data)
+        return is_first_task and not self.is_paired and response_of(self.spec).can_fuse(self.data)
 
     @cached_property
     def index(self) -> AnswerIndex:
@@ -36,7 +42,7 @@ class Term:
     @property
     def identity(self) -> Any:
         """What shapes its graph."""
-        return self.is_fused, has_blends(self.data)
+        return self.is_fused, self.is_paired, has_blends(self.data)
 
 
 def terms_of(spec: ModelSpec, data: Rankings, habits: HabitPrior) -> dict[str, Term]:

@@ -26,6 +26,8 @@ from bayes_infotuple.response.habits import HABIT_DIMS
 MAX_R_HAT = 1.01
 MIN_ESS = 400
 MIN_BFMI = 0.3
+# Our own. A normal posterior's variances would be off by as much.
+MAX_TEMPERATURE_ERROR = 0.05
 _MOST_PAIRS = 2000
 _LEAST_DRAWS = 10
 # Chains are in different layouts if they disagree on a distance by this many of their own sds.
@@ -111,7 +113,10 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
     watched += ["the tasks' own parameters"] * bool(of_tasks)
 
     layout = _layout_problem(distances, first, second, items, stats)
-    problems = [layout] if layout else _mixing_problems(table, n_draws, first, second, items)
+    # Langevin chains are lengthened by the steps between their draws, which take no memory.
+    is_langevin = "temperature" in stats
+    length = ("thin", int(stats["n_steps"].max()), 1) if is_langevin else ("draws", n_draws, 1000)
+    problems = [layout] if layout else _mixing_problems(table, length, first, second, items)
     if problems and not layout and stats.get("reached_max_treedepth", np.zeros(1)).mean() > 0.5:
         problems[-1] += " Most trajectories were cut short, so max_treedepth=8 may help more."
     summary = (
@@ -124,10 +129,19 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
     if "diverging" in stats:
         divergences = int(stats["diverging"].sum())
         summary += f" Divergences: {divergences:,}."
+        remedy = "a longer tune" if is_langevin else "a higher target_accept, such as 0.95"
         if divergences:
             problems.append(
                 f"{counted(divergences, 'transition')} diverged, so part of the posterior may be "
-                "missing. Fit again with a higher target_accept, such as 0.95, or a larger mu."
+                f"missing. Fit again with {remedy}, or a larger mu."
+            )
+    if is_langevin:
+        temperature = float(stats["temperature"].mean())
+        summary += f" Langevin sampler, at {temperature:.3f} of the exact temperature."
+        if not abs(temperature - 1) <= MAX_TEMPERATURE_ERROR:
+            problems.append(
+                f"The draws' temperature is off by more than {MAX_TEMPERATURE_ERROR:.0%}, so their "
+                "spread is wrong. Fit again with a longer tune, or with sampler='nuts'."
             )
     if "energy" in stats:
         least = float(array_stats.bfmi(stats["energy"].transpose(*SAMPLE_DIMS).values).min())
@@ -190,9 +204,16 @@ def _convergence_table(values: Floats, names: list[str]) -> pd.DataFrame:
 
 
 def _mixing_problems(
-    table: pd.DataFrame, n_draws: int, first: Ints, second: Ints, items: tuple[str, ...]
+    table: pd.DataFrame,
+    length: tuple[str, int, int],
+    first: Ints,
+    second: Ints,
+    items: tuple[str, ...],
 ) -> list[str]:
-    """The table's first rows are the distances between ``first`` and ``second``."""
+    """The table's first rows are the distances between ``first`` and ``second``.
+
+    ``length`` is the option that lengthens the chains, its value, and the unit to round it to.
+    """
     problems = []
     # Written so that NaN, from a chain that never moved, counts as a failure.
     r_hat = table.r_hat.fillna(np.inf)
@@ -210,7 +231,8 @@ def _mixing_problems(
     if not problems:
         return []
     growth = min(_MOST_ADVISED_GROWTH, 1.5 * mixing_shortfall(table))
-    problems[-1] += f" Fit again with draws={1000 * math.ceil(growth * n_draws / 1000)}."
+    option, value, unit = length
+    problems[-1] += f" Fit again with {option}={unit * math.ceil(growth * value / unit)}."
     slow = ((r_hat > MAX_R_HAT) | (ess < MIN_ESS)).to_numpy()[: len(first)]
     if slow.sum() > 2 and len(few := _most_involved(first[slow], second[slow], items)) <= 2:
         problems[-1] += f" More answers about {name_some(few)} may help too."

@@ -28,6 +28,8 @@ _CENTRES = {
 class Kind(ABC):
     method: str
     is_exact, has_coordinate_draws = False, True
+    # Named only where it is not the method's usual one.
+    sampler = ""
     # For the report: the verdict once the diagnostics pass, and why there may be no R-hat.
     success = "the optimiser converged, and this is an approximation"
 
@@ -139,6 +141,23 @@ class Mcmc(Sampled):
         ) * (n_draws > settings["draws"])
 
 
+class Langevin(Mcmc):
+    """Its small bias is of the second order in the step, so it counts as exact."""
+
+    sampler, success = "langevin", "the Langevin sampler converged"
+
+    def describe(self, settings: Mapping[str, Any], versions: Mapping[str, str]) -> str:
+        n_chains, n_draws = (self.groups["posterior"].sizes[dim] for dim in SAMPLE_DIMS)
+        thin = int(self.groups["sample_stats"]["n_steps"].max())
+        return (
+            f"We kept {n_chains} chains of {n_draws:,} draws, {thin} steps apart, after "
+            f"{settings['tune']:,} tuning steps, from Langevin dynamics with a diagonal "
+            "preconditioner and no Metropolis correction (BAOAB; Leimkuhler and Matthews, 2013)."
+        ) + (
+            " Earlier draws, in which R-hat or the effective sample size fell short, were dropped."
+        ) * (thin > settings["thin"])
+
+
 class Advi(Sampled):
     method = "advi"
 
@@ -199,3 +218,7 @@ class Gaussian(Kind):
 
 
 KINDS: dict[str, type[Kind]] = {kind.method: kind for kind in (Mcmc, Gaussian, Advi)}
+
+
+def kind_for(method: str, settings: Mapping[str, Any]) -> type[Kind]:
+    return Langevin if settings.get("sampler") == Langevin.sampler else KINDS[method]

@@ -41,7 +41,7 @@ from bayes_infotuple.posterior.coverage import REVERSED, data_warnings, rating_w
 from bayes_infotuple.posterior.dimensions import Dimensionality, dimensionality
 from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws, require_room_for_pairs
 from bayes_infotuple.posterior.external import adopt_groups
-from bayes_infotuple.posterior.kinds import KINDS, Kind
+from bayes_infotuple.posterior.kinds import KINDS, Kind, kind_for
 from bayes_infotuple.posterior.leakage import warn_of_leak
 from bayes_infotuple.posterior.loo import leave_one_out, leave_some_out
 from bayes_infotuple.posterior.population.distances import rater_doubt
@@ -105,7 +105,8 @@ class Posterior:
         versions: Mapping[str, str] | None = None,
         chain_diagnosis: Diagnosis | None = None,
     ) -> None:
-        self._kind, self._chain_diagnosis = KINDS[method](groups, model), chain_diagnosis
+        self._kind = kind_for(method, settings or {})(groups, model)
+        self._chain_diagnosis = chain_diagnosis
         self.data, self.model, self.method = data, model, method
         self.random_seed, self.settings, self.seconds = random_seed, dict(settings or {}), seconds
         self.versions = dict(versions or _installed_versions())
@@ -511,8 +512,9 @@ class Posterior:
             if self.model.dim != AUTO
             else (f"on {self._kind.layouts().sizes['dim']} learned axes")
         )
+        method = " by ".join(filter(None, [self.method, self._kind.sampler]))
         text = (
-            f"Posterior({self.method}, {len(self.items):,} items {space}, "
+            f"Posterior({method}, {len(self.items):,} items {space}, "
             f"{counted(len(self.data), 'answer')}, {counted(self._draws.n_draws, 'draw')})"
         )
         if isinstance(self.model.dim, UnchosenDim) and self.model.coordinate_prior is None:

@@ -20,6 +20,7 @@ from bayes_infotuple.response.answer_index import AnswerIndex, one_spelling, sco
 from bayes_infotuple.response.distances import coordinate_gradient, distance_graph, pair_distances
 from bayes_infotuple.response.fused import fused_logp
 from bayes_infotuple.response.likelihood import with_guesses
+from bayes_infotuple.response.paired import paired_logp
 from bayes_infotuple.response.response import RULES
 from bayes_infotuple.response.rule import Rule, Twinned
 from bayes_infotuple.response.weighted import weighted_logp
@@ -70,6 +71,9 @@ _SIGNATURES = [
         fused_logp, "f3 f1 f1 f1 i2 s2 f2 f1 i1 i1", "f1 f3 f1 f1", None, _by_own_gradients, 3
     ),
     _Signature(
+        paired_logp, "f3 f2 f1 f1 f1 i2 s2 h2 f1 f1", "f1 f3 f2 f1", None, _by_own_gradients, 3
+    ),
+    _Signature(
         weighted_logp,
         "f2 f2 f1 f1 f1 i2 s2 f2 f1 i1 i1",
         "f1 f2 f2 f1 f1",
@@ -90,7 +94,7 @@ for _rule in RULES.values():
         _SIGNATURES.append(_Signature(_logp, "f1 i2 i2 i1 i1 i1", "f1 f2", _graph, _by_scores))
         _SIGNATURES.append(_Signature(type(_rule).draw_kernel, "f1 i2 f2", "i2"))
 _KERNELS = {signature.function.__name__: signature for signature in _SIGNATURES}
-_DTYPES = {"f": "float64", "i": "int64", "s": "int32"}
+_DTYPES = {"f": "float64", "h": "float32", "i": "int64", "s": "int32"}
 
 
 def call(kernel: Any, *inputs: Any) -> Any:
@@ -165,7 +169,7 @@ def _numba_function(op: Kernel, **_: Any) -> tuple[Any, int]:
         return function(layouts.copy(), sharpness.copy(), lapse.copy(), *answers)
 
     # PyTensor keeps compiled graphs on disk; a changed kernel must not be served from there.
-    return call_fused if function is fused_logp else call_kernel, source_digest()
+    return call_fused if function in (fused_logp, paired_logp) else call_kernel, source_digest()
 
 
 @node_rewriter([Kernel])

@@ -65,13 +65,17 @@ class Response:
         """The rules are one on two options, where Plackett-Luce is the quickest."""
         return LUCE if n_options == 2 else self.rule
 
-    def can_fuse(self, data: Rankings) -> bool:
-        """Whether `fused_logp` is the twin of this response on these answers."""
+    def chooses_in_turn(self, data: Rankings) -> bool:
+        """Whether these are forced Plackett-Luce choices, under a similarity with a twin."""
         in_turn = trait_of(data.tasks, "is_ordered") | (data.n_choices == 1)
         is_luce = isinstance(self.rule_for(data.bodies.shape[1]), PlackettLuce)
-        is_plain = is_luce and self.power == 2 and self.scorer.twin is not None
-        is_plain &= data.ties is None
-        return is_plain and bool((in_turn & trait_of(data.tasks, "has_head")).all())
+        is_forced = data.ties is None and data.ratings is None
+        return is_luce and is_forced and self.scorer.twin is not None and bool(in_turn.all())
+
+    def can_fuse(self, data: Rankings) -> bool:
+        """Whether `fused_logp` is the twin of this response on these answers."""
+        has_heads = bool(trait_of(data.tasks, "has_head").all())
+        return has_heads and self.power == 2 and self.chooses_in_turn(data)
 
     def check_tuple_size(self, tuple_size: int) -> None:
         if tuple_size > (limit := self.rule.max_tuple_size):

@@ -1,0 +1,119 @@
+"""MCMC where NUTS would take too long: Langevin chains, kept in float32."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from bayes_infotuple._kernels.strips import STRIP
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.checks import count_fields, whole_number
+from bayes_infotuple._support.progress import announce
+from bayes_infotuple.inference.mcmc import DEFAULT_MAX_DRAWS, warn_if_slow
+from bayes_infotuple.inference.particles import Particles
+from bayes_infotuple.inference.pilot import large_modes
+from bayes_infotuple.inference.starts import dispersed_starts
+from bayes_infotuple.inference.variables import Fitted, check_size, n_parameters, posterior_group
+from bayes_infotuple.io.rankings import Rankings
+from bayes_infotuple.model.spec import ModelSpec, axis_count
+from bayes_infotuple.posterior.convergence import mixing_shortfall
+from bayes_infotuple.posterior.groups import sampled_group
+from bayes_infotuple.posterior.kinds import Langevin
+
+# From this much `_work` a gradient, NUTS takes over five minutes on two cores.
+_LEAST_WORK, _LEAST_PARAMETERS = 1e6, 1000
+# Of all chains together: about eight minutes on two cores, and half a gigabyte.
+_MOST_WORK_UNASKED, _MOST_VALUES_UNASKED = 2.6e11, 125_000_000
+_USUAL_DRAWS, _LEAST_DRAWS = 1000, 100
+# A first run has not forgotten its start, so it understates how well a later one will mix.
+_MARGIN, _MOST_GROWTH = 1.2, 6
+
+
+@dataclass(frozen=True)
+class LangevinOptions:
+    sampler: str = Langevin.sampler
+    draws: int | None = None
+    max_draws: int | None = None
+    tune: int = 500
+    chains: int = 4
+    thin: int = 5
+    n_starts: int = 4
+
+    def __post_init__(self) -> None:
+        count_fields(self, "tune", "chains", "thin", "n_starts")
+        if self.draws is not None:
+            count_fields(self, "draws")
+        most = self.max_draws if self.max_draws is not None else self.draws or DEFAULT_MAX_DRAWS
+        least = self.draws or _USUAL_DRAWS
+        object.__setattr__(self, "max_draws", whole_number("max_draws", most, least))
+
+    @property
+    def stored_draws(self) -> int:
+        """Counted in float64, and before any are given up to save memory."""
+        return self.chains * (self.draws or _USUAL_DRAWS) // 2
+
+
+def is_large(spec: ModelSpec, data: Rankings) -> bool:
+    """A user's own prior, or raters' offsets, may have funnels that only NUTS would report."""
+    is_built_in = spec.coordinate_prior is None and "offset_spread" not in spec.priors
+    return (
+        is_built_in
+        and n_parameters(spec, data) >= _LEAST_PARAMETERS
+        and _work(spec, data) >= _LEAST_WORK
+    )
+
+
+def _work(spec: ModelSpec, data: Rankings) -> int:
+    """For one gradient: each item that an answer shows, once and then once a strip of axes."""
+    return int(data.tuple_sizes.sum()) * (1 + math.ceil(axis_count(spec, len(data.items)) / STRIP))
+
+
+def fit_langevin(
+    spec: ModelSpec,
+    data: Rankings,
+    options: LangevinOptions,
+    rng: np.random.Generator,
+    progressbar: bool,
+    known: Sequence[Floats] = (),
+) -> Fitted:
+    warn_if_slow(spec, data)
+    check_size(spec, data, _with_draws(options, spec, data).stored_draws)
+    modes = large_modes(spec, data, options.n_starts, rng, known, progressbar)
+    options = _with_draws(options, spec := modes.spec, data)
+    check_size(spec, data, options.stored_draws)
+    chains = Particles(spec, data, dispersed_starts(modes, options.chains, rng), progressbar)
+    chains.tune(options.tune)
+    draws: Any = options.draws
+    thin, spare, why = options.thin, _most_steps(options, spec, data) // draws, ""
+    while True:
+        values, statistics = chains.sample(draws, thin, why)
+        with announce("Aligning the draws", progressbar):
+            groups = {"posterior": posterior_group(spec, data, values, rng)}
+        groups["sample_stats"], spare = sampled_group(statistics), spare - thin
+        del values
+        if spare < 2 * thin:
+            return Fitted(groups, options=options)
+        with announce("Checking convergence", progressbar):
+            diagnosis = Langevin(groups, spec).diagnose(data.items)
+        if diagnosis.table is None or not (shortfall := mixing_shortfall(diagnosis.table)) > 1:
+            return Fitted(groups, diagnosis, options)
+        # More draws would not fit in memory. These count as further tuning, and make room.
+        del groups
+        thin = min(math.ceil(thin * np.clip(_MARGIN * shortfall, 2, _MOST_GROWTH)), spare)
+        why = f"Not yet converged; sampling again, {thin} steps to a draw"
+
+
+def _with_draws(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> LangevinOptions:
+    room = _MOST_VALUES_UNASKED // (options.chains * n_parameters(spec, data))
+    usual = int(np.clip(room // 50 * 50, _LEAST_DRAWS, _USUAL_DRAWS))
+    return replace(options, draws=options.draws or usual)
+
+
+def _most_steps(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> int:
+    """For each chain, over all of its runs."""
+    most = (options.max_draws or 0) * options.thin
+    if options.max_draws != DEFAULT_MAX_DRAWS:
+        return most
+    return min(most, int(_MOST_WORK_UNASKED / options.chains / _work(spec, data)))
