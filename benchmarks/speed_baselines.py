@@ -1,6 +1,9 @@
 """What a capable user would write by hand, sharing no code with the package."""
 
+import resource
+import sys
 from itertools import permutations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,3 +64,10 @@ def simulated_answers(n_items: int, n_answers: int, dim: int, seed: int) -> bi.R
     order = np.argsort(3 * np.log(squares + MU) - rng.gumbel(size=squares.shape), axis=1)
     labels = [f"item{number}" for number in range(n_items)]
     return bi.Rankings(labels, heads, np.take_along_axis(bodies, order, axis=1))
+
+
+def peak_bytes() -> int:
+    """On Linux `ru_maxrss` starts from the parent's peak, and VmHWM does not."""
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])

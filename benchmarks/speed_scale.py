@@ -1,16 +1,14 @@
 """Time and peak memory at the size of the paper's human study, and at a tenth of it."""
 
 import multiprocessing
-import resource
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from common import RESULTS, mean_and_se, timed
-from speed_baselines import simulated_answers
+from speed_baselines import peak_bytes, simulated_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple.inference.point import Landscape
@@ -18,13 +16,6 @@ from bayes_infotuple.inference.point import Landscape
 SIZES = {"300 items, 19,200 answers": 300, "3,000 items, 192,000 answers": 3000}
 ANSWERS_PER_ITEM = 64
 MODEL = bi.EmbeddingModel(dim=4)
-
-
-def peak_bytes() -> int:
-    """On Linux `ru_maxrss` starts from the parent's peak, and VmHWM does not."""
-    if sys.platform == "darwin":
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 def measured(cells: dict[str, str], name: str, work: Callable[[], object]) -> object:

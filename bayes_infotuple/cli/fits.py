@@ -155,7 +155,14 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Score a fit on held-out answers."""
-    scores = asdict(bi.load(fit_file).score(read(answers)))
+    from bayes_infotuple.data.tasks import ODD
+    from bayes_infotuple.posterior.first_choices import first_choice_accuracy
+
+    posterior, held_out = bi.load(fit_file), read(answers)
+    scores = asdict(posterior.score(held_out))
+    # The field's own measure for this task, where the accuracy over pairs would flatter.
+    if (held_out.tasks == ODD).all() and held_out.ties is None:
+        scores["odd_one"] = first_choice_accuracy(posterior.first_choices(held_out))
     lines = (f"{name:<10} {value:.4f}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
 

@@ -161,7 +161,10 @@ class Rankings:
             kind = np.full(len(rows), 0 if task.has_head else list(TASKS).index(task.name))
             parts.append((rows, np.column_stack([kind, task.query(tuples[rows])])))
         queries = gathered(len(self), parts)
-        return np.unique(queries, axis=0, return_inverse=True)[1].ravel()
+        # As np.unique over rows gives, in a tenth of its time.
+        order, ids = np.lexsort(queries.T[::-1]), np.zeros(len(self), np.int64)
+        ids[order[1:]] = np.diff(queries[order], axis=0).any(axis=1).cumsum()
+        return ids
 
     def __len__(self) -> int:
         return len(self.heads)

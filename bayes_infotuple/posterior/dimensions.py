@@ -26,6 +26,7 @@ from bayes_infotuple.response.forms import form_of
 from bayes_infotuple.response.forms.base import Form
 
 _SHARE_DRAWS, _SCORED_DRAWS, _PAIRS_FOR_THE_REST = 1000, 200, 2000
+_MOST_SCORES, _LEAST_DRAWS = 100_000_000, 50
 # These were set on simulated answers. An axis counts if it gains this many standard errors, and
 # this many nats. The estimate is sure if the next axis is shown to be smaller than a share of all
 # the variance, and than a share of the last axis's.
@@ -74,8 +75,10 @@ def dimensionality(
     share("prob", prob)
     variances = _principal(draws.thinned(_SHARE_DRAWS))[0]
     shares = (variances / variances.sum(axis=1, keepdims=True).clip(1e-300)).T
-    scores = _scores_by_axes_kept(draws.thinned(_SCORED_DRAWS), data, progressbar)
-    gains = np.array([np.bincount(data.query_ids, row) for row in np.diff(scores, axis=0)])
+    n_draws, judged = _affordable(data, len(shares), draws.n_draws)
+    scores = _scores_by_axes_kept(draws.thinned(n_draws), judged, progressbar)
+    gains = np.array([np.bincount(judged.query_ids, row) for row in np.diff(scores, axis=0)])
+    gains *= len(data) / len(judged)
     table = pd.DataFrame(
         {"share": shares.mean(axis=1)}, pd.RangeIndex(1, len(shares) + 1, name="axis")
     )
@@ -110,6 +113,16 @@ def dimensionality(
             "and more answers may show it."
         )
     return Dimensionality(estimate, False, verdict, table)
+
+
+def _affordable(data: Rankings, n_axes: int, n_draws: int) -> tuple[int, Rankings]:
+    """Large fits are judged on fewer draws, and then on a random sample of their queries."""
+    affordable = _MOST_SCORES // (n_axes + 1)
+    n_draws = min(n_draws, int(np.clip(affordable // len(data), _LEAST_DRAWS, _SCORED_DRAWS)))
+    if (kept := affordable / (n_draws * len(data))) >= 1:
+        return n_draws, data
+    queries = data.query_ids
+    return n_draws, data[np.random.default_rng(0).random(queries.max() + 1)[queries] < kept]
 
 
 def _principal(draws: CoordinateDraws) -> tuple[Floats, Floats]:

@@ -80,6 +80,8 @@ class Kind(ABC):
 
 
 class Sampled(Kind):
+    precision: Any = float
+
     @cached_property
     def draws(self) -> CoordinateDraws:
         """In chain order. A response parameter that the group lacks has its fixed value."""
@@ -98,7 +100,7 @@ class Sampled(Kind):
             self.response,
             draws_last("sharpness"),
             draws_last("lapse"),
-            np.ascontiguousarray(draws_last("coordinates"), float),
+            np.ascontiguousarray(draws_last("coordinates"), self.precision),
             parameters={name: draws_last(name) for name in self.response.similarity.parameters},
             raters=tuple(map(str, group["rater"].to_numpy())) if names else (),
             traits={name: draws_last(name) for name in names},
@@ -145,6 +147,7 @@ class Langevin(Mcmc):
     """Its small bias is of the second order in the step, so it counts as exact."""
 
     sampler, success = "langevin", "the Langevin sampler converged"
+    precision = np.float32
 
     def describe(self, settings: Mapping[str, Any], versions: Mapping[str, str]) -> str:
         n_chains, n_draws = (self.groups["posterior"].sizes[dim] for dim in SAMPLE_DIMS)

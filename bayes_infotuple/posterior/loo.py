@@ -19,7 +19,7 @@ from bayes_infotuple.posterior.prediction import answer_log_scores
 
 # PSIS fits a tail of at least five draws, which is at most a fifth of them.
 LEAST_DRAWS = 25
-_ROUGH_DRAWS = 200
+_ROUGH_DRAWS, _MOST_ROUGH_SCORES = 200, 20_000_000
 # Their mean ESS only sets the length of the tail that PSIS smooths.
 _MOST_COORDINATES = 1000
 
@@ -38,7 +38,8 @@ def leave_some_out(
     """
     exact = leave_one_out(posterior, draws, data[rows], progressbar)
     with announce("Scoring every answer", progressbar):
-        rough = answer_log_scores(draws.thinned(_ROUGH_DRAWS), data)
+        n_draws = int(np.clip(_MOST_ROUGH_SCORES // len(data), LEAST_DRAWS, _ROUGH_DRAWS))
+        rough = answer_log_scores(draws.thinned(n_draws), data)
     answers = {"answer": np.arange(len(data))}
 
     def spread_out(values: xr.DataArray) -> xr.DataArray:

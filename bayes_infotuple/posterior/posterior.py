@@ -41,6 +41,7 @@ from bayes_infotuple.posterior.coverage import REVERSED, data_warnings, rating_w
 from bayes_infotuple.posterior.dimensions import Dimensionality, dimensionality
 from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws, require_room_for_pairs
 from bayes_infotuple.posterior.external import adopt_groups
+from bayes_infotuple.posterior.first_choices import first_choice_table
 from bayes_infotuple.posterior.kinds import KINDS, Kind, kind_for
 from bayes_infotuple.posterior.leakage import warn_of_leak
 from bayes_infotuple.posterior.loo import leave_one_out, leave_some_out
@@ -356,6 +357,25 @@ class Posterior:
         warn_of_leak(self.data, held_out)
         warn_of_other_model(self)
         return score_answers(self._draws, held_out, answer_log_scores(self._draws, held_out))
+
+    def first_choices(self, answers: Rankings) -> pd.DataFrame:
+        """For each answer's query, the probability that each option is chosen first.
+
+        Options are numbered in the answer's own order, so option 1 is the item that the rater
+        ranked first, or called the odd one out. ``(table.idxmax(axis=1) == 1).mean()`` is the
+        accuracy that papers on THINGS give; that of `score` is over pairs, and is higher.
+
+        Examples
+        --------
+        >>> import bayes_infotuple as bi
+        >>> data = bi.Rankings(("dog", "wolf", "whale"), heads=[0] * 30, bodies=[[1, 2]] * 30)
+        >>> fit = bi.EmbeddingModel(dim=2).fit(data, "gaussian", random_seed=0, progressbar=False)
+        >>> fit.first_choices(data[:2]).idxmax(axis=1).tolist()
+        [1, 1]
+        """
+        answers = require_rankings("answers", answers).with_items(self.items)
+        warn_of_other_model(self)
+        return first_choice_table(self._draws, answers)
 
     def dimensionality(self, *, prob: float = 0.9, progressbar: bool = True) -> Dimensionality:
         """How many dimensions the answers support. Print the result for the evidence.

@@ -19,6 +19,9 @@ from bayes_infotuple.response.answer_index import AnswerIndex
 from bayes_infotuple.response.forms import form_of
 from bayes_infotuple.response.forms.base import Form
 
+# With more, a block would have too few draws to fill the vectors that distances are measured in.
+_ANSWERS_A_BLOCK = 10_000
+
 
 @dataclass(frozen=True)
 class Score:
@@ -142,11 +145,12 @@ def _log_likelihood_blocks(
 ) -> Iterator[tuple[slice, Ints, Floats]]:
     """Some draws, some answers, and their log-likelihood (draw, answer)."""
     draws.response.check_answers(data)
-    for rows, theirs in by_manner(draws, data):
-        form = form_of(own := data[rows], draws.response)
-        parts = list(chunks(draws.n_draws, 4 * max(len(rows), len(form.first))))
-        blocks = threaded_map(partial(_log_likelihood_block, theirs, own, form), parts)
-        yield from zip(parts, repeat(rows), blocks)
+    for alike, theirs in by_manner(draws, data):
+        for rows in np.array_split(alike, 1 + len(alike) // _ANSWERS_A_BLOCK):
+            form = form_of(own := data[rows], draws.response)
+            parts = list(chunks(draws.n_draws, 4 * max(len(rows), len(form.first))))
+            blocks = threaded_map(partial(_log_likelihood_block, theirs, own, form), parts)
+            yield from zip(parts, repeat(rows), blocks)
 
 
 def _log_likelihood_block(draws: DistanceDraws, data: Rankings, form: Form, part: slice) -> Floats:

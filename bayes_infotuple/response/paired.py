@@ -38,7 +38,11 @@ _NEGLIGIBLE = 1e-15
 
 def suits_pairs(response: Response, data: Rankings, n_axes: int) -> bool:
     """Whether `paired_logp` is a twin of this response on these answers, and the quickest."""
-    if len(data) < LEAST_ANSWERS or not response.chooses_in_turn(data):
+    if (
+        len(data) < LEAST_ANSWERS
+        or response.scorer.twin is None
+        or not response.chooses_in_turn(data)
+    ):
         return False
     is_narrow = n_axes <= AXES_AT_ONCE and response.can_fuse(data)
     pairs_recur = data.tuple_sizes.sum() > _MOST_REPEATS * len(data.items) ** 2 / 2

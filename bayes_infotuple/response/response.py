@@ -66,16 +66,17 @@ class Response:
         return LUCE if n_options == 2 else self.rule
 
     def chooses_in_turn(self, data: Rankings) -> bool:
-        """Whether these are forced Plackett-Luce choices, under a similarity with a twin."""
+        """Whether these are forced Plackett-Luce choices, made one at a time."""
         in_turn = trait_of(data.tasks, "is_ordered") | (data.n_choices == 1)
         is_luce = isinstance(self.rule_for(data.bodies.shape[1]), PlackettLuce)
         is_forced = data.ties is None and data.ratings is None
-        return is_luce and is_forced and self.scorer.twin is not None and bool(in_turn.all())
+        return is_luce and is_forced and bool(in_turn.all())
 
     def can_fuse(self, data: Rankings) -> bool:
         """Whether `fused_logp` is the twin of this response on these answers."""
         has_heads = bool(trait_of(data.tasks, "has_head").all())
-        return has_heads and self.power == 2 and self.chooses_in_turn(data)
+        is_plain = self.power == 2 and self.scorer.twin is not None
+        return has_heads and is_plain and self.chooses_in_turn(data)
 
     def check_tuple_size(self, tuple_size: int) -> None:
         if tuple_size > (limit := self.rule.max_tuple_size):
