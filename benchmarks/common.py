@@ -23,10 +23,15 @@ SPLITS = Path(os.environ.get("BAYES_INFOTUPLE_SPLITS", ROOT.parent / "shared" / 
 
 
 def read_split(dataset: str, name: str) -> bi.Rankings:
+    return bi.read_rankings(split_path(dataset, name))
+
+
+def split_path(dataset: str, name: str) -> Path:
     path = SPLITS / dataset / f"{name}.csv"
-    if not path.exists():
-        sys.exit(f"{path} is missing; set BAYES_INFOTUPLE_SPLITS (see docs/results.md)")
-    return bi.read_rankings(path)
+    for candidate in (path, path.with_suffix(".csv.gz")):
+        if candidate.exists():
+            return candidate
+    sys.exit(f"{path} is missing; set BAYES_INFOTUPLE_SPLITS (see docs/results.md)")
 
 
 def peer_environment(name: str, packages: Iterable[str]) -> Path:

@@ -136,9 +136,10 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
                 f"missing. Fit again with {remedy}, or a larger mu."
             )
     if is_langevin:
-        temperature = float(stats["temperature"].mean())
+        temperatures = stats["temperature"].transpose(*SAMPLE_DIMS).to_numpy()
+        temperature, error = temperatures.mean(), temperatures.std() / np.sqrt(temperatures.size)
         summary += f" Langevin sampler, at {temperature:.3f} of the exact temperature."
-        if not abs(temperature - 1) <= MAX_TEMPERATURE_ERROR:
+        if not abs(temperature - 1) <= max(MAX_TEMPERATURE_ERROR, 3 * error):
             problems.append(
                 f"The draws' temperature is off by more than {MAX_TEMPERATURE_ERROR:.0%}, so their "
                 "spread is wrong. Fit again with a longer tune, or with sampler='nuts'."
