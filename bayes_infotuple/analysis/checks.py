@@ -9,6 +9,7 @@ from bayes_infotuple._support.checks import Seed, generator, share, whole_number
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis.arguments import model_or_default
 from bayes_infotuple.analysis.graded_checks import ratings_and_ties
+from bayes_infotuple.analysis.guessing import against_guessing
 from bayes_infotuple.analysis.shared_space import task_agreement
 from bayes_infotuple.analysis.simulated import prior_draws
 from bayes_infotuple.data.comparisons import comparisons_of
@@ -29,6 +30,7 @@ from bayes_infotuple.response.forms.base import Form
 from bayes_infotuple.response.forms.tied import TiedChoices
 
 __all__ = [
+    "against_guessing",
     "posterior_predictive",
     "prior_predictive",
     "ratings_and_ties",

@@ -23,6 +23,7 @@ from bayes_infotuple.analysis.comparison import (
 )
 from bayes_infotuple.analysis.drawing.layout import check_colors
 from bayes_infotuple.analysis.drawing.marks import Thumbnails, checked_thumbnails
+from bayes_infotuple.analysis.findings import Findings, findings_of
 from bayes_infotuple.analysis.methods_section import paragraphs
 from bayes_infotuple.analysis.methods_text import task_counts
 from bayes_infotuple.analysis.pages import write_page
@@ -62,8 +63,9 @@ def report(
 ) -> Path:
     """Write an HTML report that opens offline, and return its path.
 
-    It gives the verdict, the data, the model, the embedding, the raters, ArviZ's diagnostics,
-    predictive checks, versions and seeds, and a methods paragraph.
+    It opens with its findings in plain sentences. Then come the verdict on the fit, the data, the
+    model, the embedding, the raters, ArviZ's diagnostics, predictive checks, versions and seeds,
+    and a methods paragraph.
 
     Parameters
     ----------
@@ -77,7 +79,7 @@ def report(
     colors, thumbnails : optional
         As for `plots.embedding`.
     random_seed : int
-        For the predictive checks and the comparison, and the samples that they take of large data.
+        For the checks and the comparison, and the samples that they take of large data.
     progressbar : bool
 
     Returns
@@ -110,7 +112,7 @@ def report(
                 fits, held_out=held_out, random_seed=seed, progressbar=False
             )
         done(1)
-        page |= _describe(fit) | {"comparison": comparison, "subject": subject}
+        page |= _describe(fit, findings_of(fit, seed)) | {"comparison": comparison, "subject": subject}
         done(2)
         checked = fit.data[random_rows(len(fit.data), _MOST_CHECKED_ANSWERS, generator(seed))]
         page |= _check(fit, checked, seed)
@@ -125,7 +127,7 @@ def report(
     return write_page("report.html.jinja", page, path)
 
 
-def _describe(fit: Posterior) -> dict[str, Any]:
+def _describe(fit: Posterior, findings: Findings) -> dict[str, Any]:
     data, diagnosis = fit.data, fit.diagnose(progressbar=False)
     counts = data.answers_per_item()
     sizes = pd.Series(data.tuple_sizes).value_counts().sort_index()
@@ -154,25 +156,23 @@ def _describe(fit: Posterior) -> dict[str, Any]:
     return {
         "facts": facts,
         "kind": kind,
-        "dimensions": fit.dimensionality(progressbar=False),
+        "findings": findings,
+        "dimensions": findings.dimensions,
         "alignment": alignment_of(fit.model),
         "doubt": doubt_about(fit.settings),
         "parameters": parameters,
         "diagnosis": diagnosis,
         "worst": worst,
-        "raters": _raters(fit, kinds),
+        "raters": None if findings.raters is None else _raters(findings.raters.copy(), kinds),
         "rater_kinds": kinds,
         "most_raters": _MOST_RATERS,
-        "content": _content(fit),
+        "content": None if findings.content is None else findings.content.drop(columns="prob"),
         "relevances": _relevances(fit),
     }
 
 
-def _raters(fit: Posterior, kinds: RaterKinds | None) -> pd.DataFrame | None:
+def _raters(table: pd.DataFrame, kinds: RaterKinds | None) -> pd.DataFrame:
     """Flagged raters first."""
-    if fit.data.raters is None or len(set(fit.data.raters)) < 2:
-        return None
-    table = fit.rater_table()
     if kinds and kinds.estimate > 1:
         table.insert(0, "kind", kinds.kind)
     table = table.rename(index={"": "(not named)"})
@@ -184,12 +184,6 @@ def _raters(fit: Posterior, kinds: RaterKinds | None) -> pd.DataFrame | None:
             table[name] = [f"{mean:.2f} ({low:.2f} to {high:.2f})" for mean, low, high in parts]
     table.insert(0, "flag", table.pop("flag"))
     return table.sort_values("flag", ascending=False, key=lambda flag: flag != "", kind="stable")
-
-
-def _content(fit: Posterior) -> pd.DataFrame | None:
-    if fit.model.features is None or not kind_of(fit).has_coordinate_draws:
-        return None
-    return fit.content_table().drop(columns="prob")
 
 
 def _relevances(fit: Posterior) -> pd.DataFrame | None:
@@ -221,15 +215,13 @@ def _predict(
     fit: Posterior, checked: Rankings, held_out: Rankings | None, comparison: Comparison | None
 ) -> dict[str, Any]:
     if held_out is None:
-        return {"score": None, "reliability": checks.reliability(fit, checked)}
+        return {"score": None, "reliability": checks.reliability(fit, checked), "leak": ""}
+    leak = leak_between(fit.data, held_out)
     if comparison is None:
-        return {
-            "score": fit.score(held_out),
-            "reliability": checks.reliability(fit, held_out),
-            "leak": leak_between(fit.data, held_out),
-        }
+        reliability = checks.reliability(fit, held_out)
+        return {"score": fit.score(held_out), "reliability": reliability, "leak": leak}
     scores = comparison.summary.loc[comparison.reference]
-    return {"score": scores.to_dict(), "reliability": comparison.calibration}
+    return {"score": scores.to_dict(), "reliability": comparison.calibration, "leak": leak}
 
 
 def _loo(fit: Posterior, seed: int) -> Any:

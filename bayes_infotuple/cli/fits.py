@@ -76,10 +76,10 @@ def fit(
     seed: Seed = None,
     quiet: Quiet = False,
 ) -> None:
-    """Fit an embedding to answers, save it and print its diagnostics."""
+    """Fit an embedding to answers, save it, and print its diagnostics and findings."""
     from bayes_infotuple._support.progress import announce
+    from bayes_infotuple.analysis.findings import findings_of
     from bayes_infotuple.inference.methods import saved_bytes
-    from bayes_infotuple.posterior.content import content_sentences
 
     check_output(out, *answers, model, features)
     if encoder and encode is None:
@@ -123,15 +123,8 @@ def fit(
     with announce("Saving", not quiet):
         _save_somewhere(posterior, out)
     print(f"Saved {out} (seed {posterior.random_seed}).", flush=True)
-    print(posterior.diagnose(progressbar=not quiet))
-    if embedding.dim == "auto":
-        print(posterior.dimensionality(progressbar=not quiet).verdict)
-    if embedding.features is not None and method != "gaussian":
-        print(*content_sentences(posterior.content_table()), sep="\n")
-    if embedding.raters != "pooled":
-        for rater, flag in posterior.rater_table().flag.items():
-            if flag:
-                print(f"Rater {rater!r} {flag}.")
+    print(posterior.diagnose(progressbar=not quiet), flush=True)
+    print(findings_of(posterior, only_learned=True, progressbar=not quiet))
 
 
 def _save_somewhere(posterior: "bi.Posterior", out: Path) -> None:
