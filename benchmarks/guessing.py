@@ -2,7 +2,7 @@
 
 Every rater is simulated. Data set i of each row has the seed i.
 
-python benchmarks/guessing.py [--sets 200]
+python benchmarks/guessing.py [--sets 120]
 """
 
 import argparse
@@ -14,11 +14,13 @@ import pandas as pd
 import bayes_infotuple as bi
 
 
-def queries(rng, count, size, n_items):
+def queries(rng: np.random.Generator, count: int, size: int, n_items: int) -> np.ndarray:
     return rng.random((count, n_items)).argsort()[:, :size]
 
 
-def rankings(rng, count, size=3, n_items=20, sharpness=0.0):
+def rankings(
+    rng: np.random.Generator, count: int, size: int = 3, n_items: int = 20, sharpness: float = 0
+) -> bi.Rankings:
     """By the default likelihood, from a normal layout on a plane. At sharpness 0, guesses."""
     points, tuples = rng.normal(size=(n_items, 2)), queries(rng, count, size, n_items)
     squares = ((points[tuples[:, 1:]] - points[tuples[:, :1]]) ** 2).sum(axis=2)
@@ -27,7 +29,9 @@ def rankings(rng, count, size=3, n_items=20, sharpness=0.0):
     return bi.Rankings([f"item{n}" for n in range(n_items)], tuples[:, 0], bodies)
 
 
-def ratings(rng, count, n_items=20, sharpness=0.0):
+def ratings(
+    rng: np.random.Generator, count: int, n_items: int = 20, sharpness: float = 0
+) -> bi.Rankings:
     """From 1 to 7, by five raters who use the scale differently."""
     points, pairs = rng.normal(size=(n_items, 2)), queries(rng, count, 2, n_items)
     raters, squares = rng.integers(5, size=count), (np.subtract(*points[pairs.T]) ** 2).sum(axis=1)
@@ -39,7 +43,7 @@ def ratings(rng, count, n_items=20, sharpness=0.0):
     )
 
 
-def copied(data, times):
+def copied(data: bi.Rankings, times: int) -> bi.Rankings:
     return data[np.tile(np.arange(len(data)), times)]
 
 
@@ -51,17 +55,19 @@ CASES = {
     "noise: 300 odd ones out": lambda rng: replace(rankings(rng, 300), tasks="odd"),
     "noise: 200 ratings": lambda rng: ratings(rng, 200),
     "noise: 100 ratings, each copied 3 times": lambda rng: copied(ratings(rng, 100), 3),
+    "noise: 300 ratings, 10 items": lambda rng: ratings(rng, 300, n_items=10),
     "sharpness 3: 100 triplets": lambda rng: rankings(rng, 100, sharpness=3),
     "sharpness 1: 300 triplets": lambda rng: rankings(rng, 300, sharpness=1),
     "sharpness 0.5: 600 triplets": lambda rng: rankings(rng, 600, sharpness=0.5),
     "sharpness 0.5: 2,000 triplets": lambda rng: rankings(rng, 2000, sharpness=0.5),
+    "sharpness 2: 300 ratings, 10 items": lambda rng: ratings(rng, 300, 10, sharpness=2),
     "sharpness 2: 200 ratings": lambda rng: ratings(rng, 200, sharpness=2),
 }
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sets", type=int, default=200, help="of each kind of noise")
+    parser.add_argument("--sets", type=int, default=120, help="of each kind of noise")
     n_sets = parser.parse_args().sets
     for name, make in CASES.items():
         seeds = range(n_sets if name.startswith("noise") else n_sets // 4)

@@ -105,11 +105,12 @@ def findings_of(
     model, raters = model_or_default(fit.model), fit.data.raters
     has_dimensions = model.dim == AUTO or not only_learned
     has_content = model.features is not None and kind_of(fit).has_coordinate_draws
-    has_raters = raters is not None and len(set(raters)) > 1
+    has_raters = model.raters != "pooled" or not only_learned
+    has_raters &= raters is not None and len(set(raters)) > 1
     return Findings(
         fit,
         against_guessing(fit.data, model=model, random_seed=seed, progressbar=progressbar),
         fit.dimensionality(progressbar=progressbar) if has_dimensions else None,
         fit.content_table() if has_content else None,
-        fit.rater_table() if has_raters and (model.raters != "pooled" or not only_learned) else None,
+        fit.rater_table() if has_raters else None,
     )

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy import stats
 
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, generator, share
@@ -48,7 +48,7 @@ class Predictability:
     accuracy, lower, upper : float
         The share of the left-out comparisons that were predicted, with an interval. Chance is 0.5.
     p_value : float
-        How often raters who guess would be predicted as well. It errs on the high side.
+        How often raters who guess would be predicted as well.
     """
 
     has_structure: bool | None
@@ -123,17 +123,19 @@ def against_guessing(
             for fold in tracked(range(n_folds), "Testing against guessing", n_folds, progressbar)
         ]
     margins, sources = (np.concatenate(parts) for parts in zip(*folds, strict=True))
-    if len(np.unique(sources)) < _FEWEST_QUERIES or not margins.any():
+    if (n_sources := len(np.unique(sources))) < _FEWEST_QUERIES or not np.ptp(margins):
         return _UNTESTED
 
-    # Two folds that predict each other share their luck, which can double the variance.
-    overlap = 1 + (n_folds - 1) / (_FOLDS - 1)
-    p_value = float(ndtr(-margins.sum() / np.sqrt(overlap * _variance_of_sum(margins, sources))))
-    hits = (np.sign(margins) + 1) / 2
-    error = np.sqrt(overlap * _variance_of_sum(hits - hits.mean(), sources)) / len(hits)
+    def standard_error(values: Floats) -> float:
+        # Two folds that predict each other share their luck, which can double the variance.
+        overlap = 1 + (n_folds - 1) / (_FOLDS - 1)
+        return np.sqrt(overlap * _variance_of_sum(values - values.mean(), sources)) / len(values)
+
+    student, hits = stats.t(n_sources - 1), (np.sign(margins) + 1) / 2
+    p_value = float(student.sf(margins.mean() / standard_error(margins)))
     # Hits alone have no variance, but one more query could still be a miss.
-    error = max(error, 1 / len(np.unique(sources)))
-    lower, upper = (hits.mean() + ndtri((1 + prob) / 2) * error * np.array([-1, 1])).clip(0, 1)
+    error = max(standard_error(hits), 1 / n_sources)
+    lower, upper = (hits.mean() + error * np.array(student.interval(prob))).clip(0, 1)
     return _tested(float(hits.mean()), float(lower), float(upper), p_value, prob)
 
 
@@ -183,6 +185,8 @@ def _tested(
     )
     if has_structure := p_value < _FALSE_ALARMS:
         opening = f"The answers show {'weak ' * (upper < _USEFUL)}structure."
+    elif lower > 0.5:
+        opening = "The answers hint at structure, but do not show it yet."
     else:
         opening = f"The answers show no structure{' yet' * (upper >= _USEFUL)}."
     return Predictability(has_structure, f"{opening} {evidence}", accuracy, lower, upper, p_value)

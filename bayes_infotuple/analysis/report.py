@@ -112,7 +112,10 @@ def report(
                 fits, held_out=held_out, random_seed=seed, progressbar=False
             )
         done(1)
-        page |= _describe(fit, findings_of(fit, seed)) | {"comparison": comparison, "subject": subject}
+        page |= _describe(fit, findings_of(fit, seed)) | {
+            "comparison": comparison,
+            "subject": subject,
+        }
         done(2)
         checked = fit.data[random_rows(len(fit.data), _MOST_CHECKED_ANSWERS, generator(seed))]
         page |= _check(fit, checked, seed)

@@ -200,7 +200,7 @@ def test_the_report_names_flagged_raters_as_text(reliability, tmp_path):
     idata = xr.DataTree.from_dict({"posterior": posterior})
     fit = bi.Posterior.from_idata(idata, data, reliability.model)
     page = bi.report(fit, tmp_path / "report.html", progressbar=False).read_text()
-    assert "2 of 10 seem not to have attended" in page
+    assert "Flagged: 2 of 10 raters." in page
     assert page.split("<h2>Raters</h2>")[1].count("answers at random") == 2
     assert page.split("<h2>Verdict")[0].count("answers at random") == 2
     assert "r3&lt;script&gt;" in page
