@@ -50,7 +50,7 @@ def test_a_prompt_is_no_head_and_the_option_offered_works(tmp_path, stimulus):
     table = screens((stimulus(x), x, n) for x, n in zip(TRIPLES, (1, 0, 2), strict=True))
     with pytest.raises(ValueError, match="may be a prompt") as error:
         read(tmp_path, table)
-    odd, central, _ = offered_columns(error)
+    odd, central, *_ = offered_columns(error)
     assert read(tmp_path, table, columns=odd) == read(tmp_path, ODD)
     wanted = ODD.replace("odd", "central").replace("alike", "other")
     assert read(tmp_path, table, columns=central) == read(tmp_path, wanted)

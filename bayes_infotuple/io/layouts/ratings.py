@@ -23,6 +23,10 @@ _DIRECTIONS = {
         ("dissimilarity", "dissimilarityrating", "distance", "difference"), "different"
     ),
 }
+_SUMMARIES = (
+    *("mean", "means", "average", "avg", "median", "sd", "std", "stdev", "sum", "total", "all"),
+    *("rowmean", "rowmeans", "colmeans", "columnmean", "grandmean", "grandtotal"),
+)
 
 
 def read_ratings(
@@ -108,6 +112,12 @@ def _labelled_cells(source: Source) -> tuple[Any, Any, Any, Any] | None:
     theirs = set(map(_key, header[at]))
     if len(ours & theirs) < max(2, len(theirs) / 2):
         return None
+    for last in (rows[-1], header[at[-1]]):
+        if column_key(last) in _SUMMARIES:
+            raise ValueError(
+                f"{source.name} is a matrix whose last row or column is {last!r}. If that sums up "
+                "the others, delete it; if it is an item, move it from the last place"
+            )
     # A bare triangle lacks an item's row, or its column, or one's row and another's column.
     is_triangle = is_number[:, at].sum() <= max(len(ours), len(at)) * (len(at) + 1) / 2
     if ours != theirs and not (is_triangle and len(ours - theirs) <= 1 >= len(theirs - ours)):

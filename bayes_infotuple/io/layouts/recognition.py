@@ -285,7 +285,12 @@ def _refuse_misspelt(header: Header, more_stems: list[str]) -> None:
 
 def tasks_without_head(answer: str) -> str:
     tasks = {ODD: "the odd one out", MostCentral.name: "the most central"}
-    return "".join(f"\n  {answer} is {what}: {naming(**{p: answer})}" for p, what in tasks.items())
+    lines = (f"\n  {answer} is {what}: {naming(**{p: answer})}" for p, what in tasks.items())
+    return "".join(lines) + as_rating(answer)
+
+
+def as_rating(answer: str) -> str:
+    return f"\n  {answer} rates a pair: {naming(pair=['NAME', 'NAME'], rating=answer)}"
 
 
 def _what_is_missing(header: Header) -> str:

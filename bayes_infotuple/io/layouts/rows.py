@@ -1,12 +1,14 @@
 """Which rows of a table are trials, and in which layout."""
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from bayes_infotuple._support.checks import name_some
+from bayes_infotuple.data.tasks import ODD, MostCentral
 from bayes_infotuple.io.containers.tables import Mask, Source, Table, load
 from bayes_infotuple.io.layouts.headers import COUNT, EXTRAS, Header, Unrecognised
 from bayes_infotuple.io.layouts.ratings import matrix_source
@@ -98,30 +100,27 @@ def _doubts(table: Table, header: Header, layout: Layout, options: Options) -> l
             f"{name} is a study's full record, so its undone and excluded answers are read too; "
             "to leave them out, pass where={'status': 'kept'} (--where status=kept)"
         )
-    part = "answer" if "head" in layout.parts else layout.task
-    for index in layout.parts.get("answer", []) if part not in layout.named else ():
-        # A list of trials often has a column for the answer that its author intended.
-        ours, others = header.cells[index], header.find("answer") + header.of_tools("answer")
-        doubts += [
-            f"{name}: {ours} was read as the rater's choice; if it is the intended one, and "
-            f"{header.cells[other]} the rater's, pass {naming(**{part: header.cells[other]})}"
-            for other in sorted(set(others) - {index})[-1:]
-            if header.keys[index] == "answer" or (part != "answer" and others[0] != index)
-        ]
-    for part in {"answer", "rating"} & layout.parts.keys() - layout.named:
-        if [read := layout.parts[part][0]] in header.mapped.values():
-            continue
-        rivals = header.of_tools(part) + header.named("response", "answer", "choice")
-        doubts += [
-            f"{name}: {header.cells[read]} was read as the {part}; if the rater's is "
-            f"{header.cells[i]}, pass {naming(**{part: header.cells[i]})}"
-            for i in rivals[:1]
-            if i != read and not doubts
-        ]
-        if again := header.like(re.escape(header.cells[read]) + r"[._]?\d+"):
-            later = header.cells[again[0]]
-            doubts.append(f"{name}: {later} was not read, and may hold more trials")
+    for part in ("answer", "rating"):
+        if part in layout.parts and layout.parts[part] not in header.mapped.values():
+            doubts += _rival_columns(header, layout, part)
     return doubts
+
+
+def _rival_columns(header: Header, layout: Layout, part: str) -> Iterator[str]:
+    """A list of trials often has a column for the answer that its author intended."""
+    read = layout.parts[part][0]
+    ours = header.cells[read]
+    likeliest = header.of_tools(part) + header.named("response", "answer", "choice")
+    rivals = [header.cells[index] for index in likeliest if index != read]
+    if rivals and (likeliest[0] != read or header.keys[read] == "answer"):
+        is_headless = part == "answer" and layout.task in (ODD, MostCentral.name)
+        yield (
+            f"{header.source}: {ours} was read as the rater's {part}; if it is the intended one, "
+            f"and {rivals[0]} the rater's, pass "
+            + naming(**{layout.task if is_headless else part: rivals[0]})
+        )
+    for index in header.like(re.escape(ours) + r"[._]?\d+")[:1]:
+        yield f"{header.source}: {header.cells[index]} was not read, and may hold more trials"
 
 
 def _repeated_headers(table: Table, used: list[int]) -> Mask:

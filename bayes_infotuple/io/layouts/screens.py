@@ -9,7 +9,7 @@ from bayes_infotuple._support.arrays import PAD
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.io.layouts.cells import Cells
 from bayes_infotuple.io.layouts.choices import Choices, joined
-from bayes_infotuple.io.layouts.recognition import tasks_without_head
+from bayes_infotuple.io.layouts.recognition import as_rating, tasks_without_head
 from bayes_infotuple.io.options import naming
 from bayes_infotuple.io.spelling import Vocabulary, column_key, is_wordier, without_markup
 
@@ -47,6 +47,7 @@ def check_screens(
 def _refuse_keys_and_prompts(table: Choices) -> None:
     heads, options = ([table.labels[x] for x in c.used()] for c in (table.head, table.offered))
     layout, head, width = table.layout, "".join(table.head.names), len(table.offered.names)
+    answer = table.responses.names[0]
     n_queries = len(heads) if head else len(table.head.codes) // 2
     if set(heads) & set(options):
         return
@@ -54,9 +55,9 @@ def _refuse_keys_and_prompts(table: Choices) -> None:
     if are_fixed and "choices" not in layout.named and all(map(_KEY.fullmatch, options)):
         raise ValueError(
             f"{table.source}: column {table.offered.names[0]} always holds {name_some(options)}, "
-            "which are keys or buttons and not items. Name the columns of the items with "
-            "columns={'choices': [NAME, NAME]} (--column choices=NAME,NAME), and give their keys "
-            f"with answer_is={options} (--answer-is {','.join(options)})"
+            "which are keys or buttons and not items. Name the columns of the items:"
+            f"\n  {answer} picks one of them: {naming(choices=['NAME', 'NAME'])}, with their keys "
+            f"as answer_is={options} (--answer-is {','.join(options)}){as_rating(answer)}"
         )
     is_screen = column_key(head) in ("stimulus", "query")
     is_constant = len(heads) <= 1 and len(options) > width and len(table.head.codes) > 2
@@ -69,6 +70,6 @@ def _refuse_keys_and_prompts(table: Choices) -> None:
         raise ValueError(
             f"{table.source}: column {head} holds {name_some((x[:80] for x in heads), 2) or None}, "
             f"which is never an option, so it may be a prompt and not a head. Say which it is:"
-            f"{tasks_without_head(table.responses.names[0])}"
+            f"{tasks_without_head(answer)}"
             f"\n  {head} is the head: {naming(head=head)}"
         )

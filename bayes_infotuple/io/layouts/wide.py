@@ -13,6 +13,7 @@ from bayes_infotuple.io.layouts.choices import Choices
 from bayes_infotuple.io.layouts.indices import cross_check, salmon_items
 from bayes_infotuple.io.layouts.ratings import read_ratings
 from bayes_infotuple.io.layouts.recognition import SALMON, Layout
+from bayes_infotuple.io.layouts.ties import tie_buttons
 from bayes_infotuple.io.layouts.trials import (
     Trials,
     Verdicts,
@@ -71,12 +72,18 @@ class WideReader:
             return self._by_rank(head, offered, choices.responses)
         chosen = choices.chosen(self.verdicts)
         check_gaps(chosen, self.verdicts)
-        is_tie, counts = choices.is_tie, chosen.counts
+        is_tie, buttons = choices.is_tie, tie_buttons(head, offered, self.labels)
+        if buttons.any():
+            is_pressed = chosen.among(offered.without(~buttons)) & (chosen.counts == 1)[:, None]
+            is_tie, chosen = is_tie | is_pressed.any(axis=1), chosen.without(is_pressed)
+            rest = offered.without(buttons).packed()
+            offered = Cells(rest, offered.names[: rest.shape[1]])
+        counts = chosen.counts
         if "tie" in self.parts:
             is_tie = is_tie | (self.parts["tie"][0].is_among(("1", "yes", "true")) & (counts == 0))
         self._cross_check(head, offered.without(is_tie[:, None]), chosen)
         others = self._cells("unranked").without((counts == 0)[:, None])
-        ties = is_tie * (2**62 - 1) if is_tie.any() else None
+        ties = is_tie * (2**62 - 1) if is_tie.any() or buttons.any() else None
         if ties is not None:
             # The screen's order stands for the usual number of choices.
             usual = max(np.bincount(counts, counts > 0, 2).argmax(), 1)
