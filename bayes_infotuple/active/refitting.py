@@ -10,6 +10,8 @@ import numpy as np
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple._support.threads import single_threaded_blas
+from bayes_infotuple.data.questions import Question
+from bayes_infotuple.data.tasks import RATING
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.inference.chains import compile_model
 from bayes_infotuple.inference.methods import fit_posterior
@@ -43,14 +45,16 @@ class Refitter:
         self._pooled = model if model.raters == "pooled" else model.replace(raters="pooled")
         self._layouts: list[Floats] = []
 
-    def prepare(self, items: tuple[str, ...]) -> None:
-        """Compile, and try the model's own parts, before the first answer is paid for."""
+    def prepare(
+        self, items: tuple[str, ...], question: Question, earlier: Rankings | None, has_raters: bool
+    ) -> None:
+        """Compile, and try the model's own parts, before the next answer is paid for."""
         layouts_of(self.model, items)
         response_of(self.model).scorer.curve()
         if self.method == "mcmc":
-            rows = np.tile(np.arange(len(items))[:4], (2, 1))
-            raters = np.array(["one", "another"], object)
-            compile_model(self.model, Rankings(items, rows[:, 0], rows[:, 1:], raters=raters))
+            coming = _made_up_answers(items, question, has_raters)
+            data = earlier + coming if earlier else coming
+            compile_model(self._model_for(data), data)
 
     def refit(self, data: Rankings) -> Posterior:
         if self.method == "mcmc":
@@ -80,3 +84,18 @@ class Refitter:
     def _model_for(self, data: Rankings) -> EmbeddingModel:
         can_differ = self.method != "gaussian" and len(rater_numbers(data)[0]) > 1
         return self.model if can_differ else self._pooled
+
+
+def _made_up_answers(items: tuple[str, ...], question: Question, has_raters: bool) -> Rankings:
+    """Two, which need the same compiled model as real ones will."""
+    tuples = np.tile(np.arange(question.tuple_size), (2, 1))
+    return Rankings(
+        items,
+        tuples[:, 0],
+        tuples[:, 1:],
+        np.full(2, question.n_ranked),
+        raters=np.array(["one", "another"], object) if has_raters else None,
+        tasks=np.array(question.task),
+        ratings=np.array([1.0, 7.0]) if question.task == RATING else None,
+        ties=np.zeros(2, np.int64) if question.ties else None,
+    )

@@ -216,7 +216,7 @@ def run_active(
     started, fit, is_precise = time.perf_counter(), None, False
     try:
         with announce(COMPILING, progressbar):
-            refitter.prepare(labels)
+            refitter.prepare(labels, question, log.initial, isinstance(oracle, Replay))
         with progress_bar("Asking", rounds + 1, progressbar) as report:
             for number in range(rounds + 1):
                 if fit is None:

@@ -66,7 +66,8 @@ class Refiller:
         if self._refitter is None or purpose != self._made_for:
             rng = np.random.default_rng([records.settings.random_seed, records.revision])
             refitter = Refitter(EmbeddingModel.from_toml(records.model_toml), method, rng)
-            refitter.prepare(records.items)
+            question = records.settings.questions[-1]
+            refitter.prepare(records.items, question, records.split()[0], has_raters=True)
             self._refitter, self._made_for, self._fit = refitter, purpose, None
         return self._refitter
 

@@ -4,6 +4,8 @@ from synthetic import N_ITEMS, QUIET, rater_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple.active import refitting, strategies
+from bayes_infotuple.model.habits import HabitPrior
+from bayes_infotuple.model.terms import terms_of
 from bayes_infotuple.selection.search import named_criterion
 
 
@@ -179,3 +181,20 @@ def test_a_replay_keeps_its_raters_and_refits_discount_the_guesser(truth):
     assert list(flags.index[flags != ""]) == ["guesser"]
     with pytest.raises(ValueError, match="an oracle is one rater"):
         run(truth, model=model)
+
+
+@pytest.mark.parametrize(
+    "asked", [{"task": "rating"}, {"task": "odd-one-out", "tuple_size": 4}, {"ties": True}, {}]
+)
+def test_the_model_compiled_beforehand_is_the_one_that_the_answers_need(truth, monkeypatch, asked):
+    def shape(model, data):
+        terms = terms_of(model, data, habits := HabitPrior.of(model, data))
+        return model, {name: term.identity for name, term in terms.items()}, [*habits.noise_shapes]
+
+    compiled, model = [], bi.EmbeddingModel()
+    monkeypatch.setattr(refitting, "compile_model", lambda *given: compiled.append(shape(*given)))
+    monkeypatch.setattr(refitting.Refitter, "refit", lambda *_: 1 / 0)
+    rater = bi.oracles.PlackettLuce(truth, random_seed=0)
+    with pytest.warns(UserWarning, match="stopped early"):
+        run = bi.run_active(rater, rater.items, model=model, **asked, **QUIET)
+    assert compiled == [shape(model, run.rankings)]
