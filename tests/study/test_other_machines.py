@@ -77,7 +77,15 @@ def test_an_intel_mac_gets_a_numba_that_has_wheels():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems keep their caches elsewhere")
-def test_a_study_is_created_with_no_writable_cache(tmp_path):
+@pytest.mark.parametrize(
+    "first",
+    [
+        "import bayes_infotuple as bi; bi.Study.create('s.db', list('abcdef')).ask()",
+        "from bayes_infotuple.metric import LMNN",
+    ],
+    ids=["study", "metric"],
+)
+def test_work_starts_with_no_writable_cache(tmp_path, first):
     # A file in a folder's place stops even root.
     ignored = shutil.ignore_patterns("__pycache__")
     package = shutil.copytree(Path(bi.__file__).parent, tmp_path / bi.__name__, ignore=ignored)
@@ -86,8 +94,7 @@ def test_a_study_is_created_with_no_writable_cache(tmp_path):
     (tmp_path / "temporary").mkdir()
     places = {"HOME": "home", "PYTHONPATH": ".", "TMPDIR": "temporary"}
     script = (
-        "import bayes_infotuple as bi; bi.Study.create('s.db', list('abcdef')).ask()\n"
-        "import pytensor; pytensor.config.compiledir.mkdir(parents=True, exist_ok=True)"
+        first + "\nimport pytensor as p; p.config.compiledir.mkdir(parents=True, exist_ok=True)"
     )
     environment = {"PATH": os.environ["PATH"]} | {x: str(tmp_path / y) for x, y in places.items()}
     command = [sys.executable, "-c", script]
