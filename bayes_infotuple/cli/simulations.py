@@ -17,16 +17,17 @@ def demo(
     quiet: Quiet = False,
 ) -> None:
     """Learn a colour wheel from a simulated rater, offline, and write a report."""
-    print("A simulated rater ranks colours by likeness. The model sees only the rankings.")
+    print("A simulated rater ranks colours by likeness. The model sees the rankings and each")
+    print("colour's red, green and blue, and learns how many axes it needs.")
     from bayes_infotuple._support.progress import announce
 
     with announce("Loading", not quiet):
         from bayes_infotuple.simulation.demo import run_demo
 
-    run, written = run_demo(out, seed, progressbar=not quiet)
+    history, findings, written = run_demo(out, seed, progressbar=not quiet)
     print("\nAfter each round (tau is the agreement with the true wheel; 1 is perfect):")
-    print(run.history[["answers", "tau"]].to_string(float_format="{:.3f}".format))
-    print(f"\n{run.posterior.diagnose()}\n")
+    print(history[["answers", "tau"]].to_string(float_format="{:.3f}".format))
+    print(f"\n{findings.fit.diagnose(progressbar=False)}\n\n{findings}\n")
     for path, description in written.items():
         print(f"{path}: {description}")
 
