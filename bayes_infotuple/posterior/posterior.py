@@ -53,9 +53,8 @@ from bayes_infotuple.posterior.raters import rater_draws
 from bayes_infotuple.posterior.recognition import DIFFERS, doubt_about, recognise
 from bayes_infotuple.posterior.storage import StoredFit, write_fit
 from bayes_infotuple.posterior.structure.axes import Axis, axis_of
-from bayes_infotuple.posterior.structure.candidates import Candidate, candidates_of
 from bayes_infotuple.posterior.structure.clusters import Clusters, clusters_of
-from bayes_infotuple.posterior.structure.explanation import explanation_of
+from bayes_infotuple.posterior.structure.explanation import Explanation, explanation_of
 
 _RECORDED_PACKAGES = ("bayes-infotuple", "pymc", "pytensor", "nutpie", "arviz", "numpy", "numba")
 
@@ -290,16 +289,10 @@ class Posterior:
         --------
         >>> fit.explain({"dinov2": bi.encode("images/"), "size": sizes})  # doctest: +SKIP
         """
-        candidates, scores = self._candidates(models), None
         if held_out is not None:
             held_out = require_rankings("held_out", held_out).with_items(self.items)
-            scores = [candidate.accuracy(held_out) for candidate in candidates.values()]
-        settings = method, population, prob, random_seed, progressbar
-        draws = self._sampled("Explanations")
-        table = explanation_of(draws, self.data, candidates, *settings).table()
-        if scores:
-            table[["accuracy", "accuracy_se"]] = scores
-        return table
+        found = self._explanation(models, method, population, prob, random_seed, progressbar)
+        return found.table(held_out)
 
     def compare_explanations(
         self,
@@ -312,18 +305,17 @@ class Posterior:
         progressbar: bool = True,
     ) -> pd.DataFrame:
         """By (model, other), the ``difference`` of `explain`'s correlations, with an interval."""
-        settings = method, population, prob, random_seed, progressbar
-        draws = self._sampled("Explanations")
-        return explanation_of(draws, self.data, self._candidates(models), *settings).differences()
+        found = self._explanation(models, method, population, prob, random_seed, progressbar)
+        return found.differences()
 
-    def _candidates(self, models: Mapping[str, Any]) -> dict[str, Candidate]:
+    def _explanation(self, models: Mapping[str, Any], *settings: Any) -> Explanation:
         if self.model.features is not None:
             warnings.warn(
                 "this fit was shaped by its features, which flatters any model that resembles "
                 "them; explain a fit without features, or judge by held_out",
                 stacklevel=3,
             )
-        return candidates_of(models, self.items)
+        return explanation_of(self._sampled("Explanations"), self.data, models, *settings)
 
     def clusters(
         self, n_clusters: int | None = None, *, linkage: str = "ward", progressbar: bool = True

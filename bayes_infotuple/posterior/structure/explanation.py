@@ -24,7 +24,7 @@ from bayes_infotuple.posterior.population.distances import (
     has_enough_raters,
     rater_doubt,
 )
-from bayes_infotuple.posterior.structure.candidates import Candidate
+from bayes_infotuple.posterior.structure.candidates import Candidate, candidates_of
 
 _DRAWS, _RESAMPLES = 200, 500
 _FEWEST_ITEMS = 6
@@ -35,7 +35,7 @@ _ALMOST_ONE = 1 - 1e-12
 class Explanation:
     """Each statistics array is (..., 2, model): the correlations, then the unique shares."""
 
-    names: list[str]
+    candidates: dict[str, Candidate]
     point: Floats
     by_items: Floats
     by_draws: Floats
@@ -44,7 +44,11 @@ class Explanation:
     ceiling: float
     facts: dict[str, Any]
 
-    def table(self) -> pd.DataFrame:
+    @property
+    def names(self) -> list[str]:
+        return list(self.candidates)
+
+    def table(self, held_out: Rankings | None) -> pd.DataFrame:
         def steadied(statistics: Floats) -> Floats:
             return np.arctanh(statistics[..., 0, :].clip(-_ALMOST_ONE, _ALMOST_ONE))
 
@@ -54,6 +58,9 @@ class Explanation:
         columns |= {"unique": self.point[1], "unique_lower": least, "unique_upper": most}
         table = pd.DataFrame(columns, pd.Index(self.names, name="model"))
         table["ceiling"], table.attrs["explanation"] = self.ceiling, self.facts
+        if held_out is not None:
+            scores = [candidate.accuracy(held_out) for candidate in self.candidates.values()]
+            table[["accuracy", "accuracy_se"]] = scores
         return table
 
     def differences(self) -> pd.DataFrame:
@@ -87,13 +94,14 @@ class Explanation:
 def explanation_of(
     draws: CoordinateDraws,
     data: Rankings,
-    candidates: dict[str, Candidate],
+    models: Any,
     method: str,
     population: bool | None,
     prob: float,
     random_seed: Seed,
     progressbar: bool,
 ) -> Explanation:
+    candidates = candidates_of(models, data.items)
     is_ranked = one_of("method", method, ("spearman", "pearson")) == "spearman"
     population = has_enough_raters(data) if population is None else flag("population", population)
     facts = {"method": method, "prob": share("prob", prob), "population": population}
@@ -117,7 +125,7 @@ def explanation_of(
         doubt = rater_doubt(draws, data, first, second) if population else None
         relative = drawn[0].mean(axis=1)
         return Explanation(
-            list(candidates),
+            candidates,
             statistics([x[everything] for x in matrices]),
             np.array([statistics(columns[:, x]) for x in _resamples(first, second, n_items, rng)]),
             np.array([statistics([x[:, draw] for x in drawn]) for draw in range(few.n_draws)]),
