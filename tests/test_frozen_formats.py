@@ -87,18 +87,18 @@ def test_a_fit_of_ratings_ties_and_groups_gives_its_recorded_numbers():
     assert set(fit.data.groups) == {"experts", "novices"}
 
 
-def test_a_study_of_version_3_opens_and_keeps_its_version(tmp_path):
+def test_a_study_of_later_tasks_opens_and_is_of_version_2(tmp_path):
     initial = bi.load(FIXTURES / "fit-tasks-v2.nc").data
-    stored = bi.Study.open(shutil.copy(FIXTURES / "study-v3.db", tmp_path))
+    stored = bi.Study.open(shutil.copy(FIXTURES / "study-tasks-v2.db", tmp_path))
     for study in (stored, bi.Study.create(tmp_path / "new.db", initial=initial)):
         study.configure(max_answers=100)
         assert study.rankings() == initial
         with study._store.read() as db:
-            assert db.execute("PRAGMA user_version").fetchone()[0] == 3
+            assert db.execute("PRAGMA user_version").fetchone()[0] == 2
 
 
 def test_a_study_of_another_task_opens_and_carries_on(tmp_path):
-    study = bi.Study.open(shutil.copy(FIXTURES / "study-odd-v3.db", tmp_path))
+    study = bi.Study.open(shutil.copy(FIXTURES / "study-odd-v2.db", tmp_path))
     table = study.rankings().to_frame()
     assert table["odd"].tolist() == ["item3", "item3", "item2", "item3"]
     assert table["tie"].tolist() == ["no", "yes", "no", "no"]

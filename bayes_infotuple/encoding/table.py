@@ -89,16 +89,13 @@ def encode_stimuli(stimuli: Sequence[Stimulus], model: Models, progressbar: bool
 def encode_like(
     columns: Iterable[str], stimuli: Sequence[Stimulus], progressbar: bool
 ) -> pd.DataFrame:
-    """Further rows for a table with these columns, from the encoders that they name."""
+    """Further rows for a table whose columns were all made by the encoders that they name."""
     columns = list(columns)
     encoders = encoders_of(columns)
-    encoded = {columns[position] for positions in encoders.values() for position in positions}
-    if others := [column for column in columns if column not in encoded]:
-        raise ValueError(f"no encoder made the features {name_some(others)}")
     if not stimuli:
         return pd.DataFrame(index=pd.Index([], name="item"), columns=columns, dtype=float)
     table = encode_stimuli(stimuli, list(encoders), progressbar)
-    if set(table.columns) != encoded:
+    if set(table.columns) != set(columns):
         raise ValueError(
             f"the features have {len(columns):,} columns, but {name_some(encoders)} would now give "
             f"{table.shape[1]:,}; encode all the items again"

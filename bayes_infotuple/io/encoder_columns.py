@@ -1,7 +1,7 @@
 """The columns of an encoder's vectors, whose names say which encoder made them: ``model#0``."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 
@@ -23,3 +23,9 @@ def encoders_of(columns: Iterable[Any]) -> dict[str, list[int]]:
         for name, numbers in positions.items()
         if sorted(numbers.values()) == list(range(len(numbers)))
     }
+
+
+def plain_columns(columns: Sequence[Any]) -> list[int]:
+    """The positions of those that no encoder made."""
+    encoded = {position for positions in encoders_of(columns).values() for position in positions}
+    return [position for position in range(len(columns)) if position not in encoded]

@@ -12,7 +12,7 @@ import pandas as pd
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.data.labels import tidy
 from bayes_infotuple.encoding.table import Models, encode_like, encode_stimuli
-from bayes_infotuple.io.encoder_columns import encoders_of
+from bayes_infotuple.io.encoder_columns import encoders_of, plain_columns
 from bayes_infotuple.io.features import LabelledMatrix, as_features
 from bayes_infotuple.io.stimuli import Stimulus, labels_meant
 from bayes_infotuple.model.features import rows_for
@@ -88,12 +88,12 @@ def _matched(given: LabelledMatrix, table: LabelledMatrix) -> LabelledMatrix:
 def _encoded(
     table: LabelledMatrix, due: list[Stimulus], store: Store, progressbar: bool
 ) -> np.ndarray:
-    encoders = encoders_of(table.columns)
-    if sum(map(len, encoders.values())) < len(table.columns):
+    if plain_columns(table.columns):
         raise ValueError(
             f"the study's features have no row for {name_some(x.label for x in due)}, and no "
             f"encoder made them all; {_GIVE_ROWS}"
         )
+    encoders = encoders_of(table.columns)
     # An old item goes along, since vectors from a changed encoder would be silently wrong.
     old = next(_unchanged_items(store), None)
     values = encode_like(table.columns, [*due, old] if old else due, progressbar).to_numpy()

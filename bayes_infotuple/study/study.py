@@ -7,22 +7,19 @@ from typing import TYPE_CHECKING, Any, Self
 
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike
-from bayes_infotuple.data.questions import USUAL_SIZE, Question
-from bayes_infotuple.data.rankings import require_rankings
+from bayes_infotuple.data.questions import USUAL_SIZE
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.io.stimuli import find_stimuli
 from bayes_infotuple.study.fieldwork import Fieldwork
-from bayes_infotuple.study.forms import FORMS, form_of
+from bayes_infotuple.study.forms import form_of
 from bayes_infotuple.study.protocol import answering
 from bayes_infotuple.study.protocol.issuing import Issuer
 from bayes_infotuple.study.protocol.query import Query, as_query
-from bayes_infotuple.study.protocol.records import write_initial
 from bayes_infotuple.study.protocol.sitting import Sitting
 from bayes_infotuple.study.refitting import MIN_QUEUE
 from bayes_infotuple.study.store.database import (
     check_new,
     get_meta,
-    new_store,
     note_change,
     scalar,
     set_meta,
@@ -129,43 +126,24 @@ class Study(Fieldwork):
             ``max_answers``, excluded ones included.
             ``max_cost``: the answers' recorded times, at ``hourly_rate``.
         """
-        from bayes_infotuple.model.spec import ModelSpec, require_model
+        from bayes_infotuple.study import creation
         from bayes_infotuple.study.content import with_encoded
 
         path, seed = check_new(path), checks.resolve_seed(random_seed)
-        if not checks.flag("encode", encode) and encoder is not None:
-            raise ValueError("an encoder needs encode=True, or --encode")
-        if model is None:
-            model = ModelSpec("auto") if encode else ModelSpec()
-        require_model(model)
-        model = model if dim is None else model.replace(dim=dim)
-        model = model if raters is None else model.replace(raters=raters)
-        if items is None and initial is None:
-            raise ValueError("a study needs items, initial answers or both")
-        if initial is not None:
-            require_rankings("initial", initial)
-            items = initial.items if items is None else items
+        model = creation.model_for(model, dim, raters, encode, encoder)
+        items = creation.items_for(items, initial)
         has_content = encode or model.features is not None
         if burn_in is None:
             # At a fixed dim, the first few answers could fold the layout.
             burn_in = 0 if (has_content and model.dim == "auto") or initial is not None else 5
-        usual = Question.checked(task)
-        settings = {"task": task, "question": FORMS[usual.task].question, **settings}
-        tuple_size = usual.tuple_size if tuple_size is USUAL_SIZE else tuple_size
-        chosen = Rules(tuple_size=tuple_size, burn_in=burn_in, random_seed=seed, **settings)
+        rules = creation.rules_for(task, tuple_size, burn_in=burn_in, random_seed=seed, **settings)
         stimuli = find_stimuli(items, progressbar)
         require_playable(stimuli)
         if encode:
             model = with_encoded(model, stimuli, encoder, progressbar)
-        chosen.check_against(model, tuple(item.label for item in stimuli))
-        with new_store(path) as db:
-            set_meta(db, model=model.to_toml())
-            chosen.write(db)
-            add_items(db, stimuli, path)
-            if initial is not None:
-                write_initial(db, initial, stimuli, model)
+        creation.write_study(path, model, rules, stimuli, initial)
         study = cls(path)
-        if has_content and initial is None and not chosen.burn_in:
+        if has_content and initial is None and not rules.burn_in:
             study._try_refill(MIN_QUEUE, progressbar)
         return study
 

@@ -3,12 +3,11 @@
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from studies import image_folder, write_tone
 
 import bayes_infotuple as bi
-from bayes_infotuple.encoding.table import encode_like
-from bayes_infotuple.io.stimuli import Stimulus
 
 
 @pytest.mark.parametrize(
@@ -58,6 +57,9 @@ def test_the_missing_extra_is_named(monkeypatch):
         bi.encode(["cat"])
 
 
-def test_further_items_need_every_column_to_name_an_encoder():
-    with pytest.raises(ValueError, match="no encoder made the features 'size'"):
-        encode_like(["model#0", "size"], [Stimulus("cat")], False)
+def test_further_items_need_every_column_to_name_an_encoder(tmp_path):
+    features = pd.DataFrame({"model#0": range(5), "size": [3, 1, 4, 1, 5]}, list("abcde"))
+    model = bi.EmbeddingModel(features=features)
+    study = bi.Study.create(tmp_path / "s.db", features.index, model=model)
+    with pytest.raises(ValueError, match="no row for 'cat', and no encoder made them all"):
+        study.add_items(["cat"])

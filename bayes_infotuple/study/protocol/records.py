@@ -20,7 +20,7 @@ from bayes_infotuple.study.forms import FORMS, form_of
 from bayes_infotuple.study.forms.form import Answer, Shown
 from bayes_infotuple.study.protocol.issuing import CATCH, HELD_OUT, REPEAT
 from bayes_infotuple.study.protocol.stopping import progress_of
-from bayes_infotuple.study.store.database import LATER_TASKS_VERSION, Store, get_meta
+from bayes_infotuple.study.store.database import Store, get_meta, raise_version
 from bayes_infotuple.study.store.items import read_items
 from bayes_infotuple.study.store.outline import Outline
 from bayes_infotuple.study.store.repeats import RepeatCheck
@@ -53,7 +53,7 @@ def write_initial(
         values = np.where(pd.isna(column), np.array(None), column).tolist()
         db.execute("INSERT INTO initial VALUES (?, ?)", [name, json.dumps(values)])
     if needs_later_format(initial):
-        db.execute(f"PRAGMA user_version = {LATER_TASKS_VERSION}")
+        raise_version(db)
 
 
 class Records:

@@ -26,9 +26,8 @@ from bayes_infotuple._support.files import (
     replacing,
 )
 
-# A study is of the earliest version whose readers would understand all of it.
-FORMAT_VERSION = 3
-LATER_TASKS_VERSION = 3
+# A study is of version 1 until it holds something that readers of that version would misread.
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"bITs")
 _BUSY_SECONDS = 60
 # A commit is the journal's deletion, which only EXTRA makes safe from a power cut.
@@ -237,6 +236,10 @@ def get_meta(db: Connection, name: str) -> Any:
 def set_meta(db: Connection, **values: Any) -> None:
     rows = [(name, json.dumps(value)) for name, value in values.items()]
     db.executemany("INSERT OR REPLACE INTO meta VALUES (?, ?)", rows)
+
+
+def raise_version(db: Connection) -> None:
+    db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
 def note_change(db: Connection) -> None:

@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from typing import Any
 
 from bayes_infotuple.data.labels import as_label, tidy
-from bayes_infotuple.study.store.database import LATER_TASKS_VERSION, scalar
+from bayes_infotuple.study.store.database import raise_version, scalar
 
 _MAX_LENGTH = 200
 # What pasting brings along unseen: odd spaces, and marks with no width.
@@ -33,7 +33,7 @@ def claim(db: Connection, claimed: str, sitting: str) -> str:
     if (name := scalar(db, mine, claimed, sitting)) is not None:
         return name
     # Version 1 knows raters only by their batches. One who is part-way may type their id to go on,
-    # and a finished one's own link has no sitting.
+    # as they could then, so the first to type it is taken for them. Their links have no sitting.
     taken = """SELECT 1 FROM raters WHERE name = ? AND sitting IS NOT NULL
         UNION SELECT 1 FROM batches WHERE rater = ? AND ? GROUP BY rater HAVING min(
             size <= (SELECT count(*) FROM queries WHERE batch = batches.id AND state = 'answered')
@@ -54,7 +54,7 @@ def join_group(db: Connection, rater: str, group: Any) -> bool:
         return known == group
     _update(db, rater, in_group=group)
     # An earlier release would export the answers without their groups.
-    db.execute(f"PRAGMA user_version = {LATER_TASKS_VERSION}")
+    raise_version(db)
     return True
 
 

@@ -10,7 +10,7 @@ from bayes_infotuple._support import checks
 from bayes_infotuple.data.questions import Question
 from bayes_infotuple.data.tasks import RANK, RATING, SELECT, task_named
 from bayes_infotuple.data.validity import MAX_TUPLE_SIZE
-from bayes_infotuple.study.store.database import LATER_TASKS_VERSION, get_meta, scalar, set_meta
+from bayes_infotuple.study.store.database import get_meta, raise_version, set_meta
 from bayes_infotuple.study.store.repeats import AUTO
 
 SLIDER = "slider"
@@ -18,8 +18,8 @@ _MAX_BATCH_SIZE, _MAX_PRACTICE = 1000, 100
 _MAX_TEXT, _MAX_END_TEXT = 20_000, 200
 _SPELT_OUT = {task_named(name).name: name for name in ("odd-one-out", "pick", "most-central")}
 # Stored only where they are set, so that other studies still open in earlier releases.
-_SINCE_VERSION_2 = ("target_width", "max_answers", "max_cost", "hourly_rate")
-_SINCE_VERSION_3 = ("task", "ties", "scale", "scale_ends", "consent", "practice", "catch_trials")
+_SINCE_VERSION_2: tuple[str, ...] = ("target_width", "max_answers", "max_cost", "hourly_rate")
+_SINCE_VERSION_2 += ("task", "ties", "scale", "scale_ends", "consent", "practice", "catch_trials")
 
 
 @dataclass(frozen=True)
@@ -175,10 +175,9 @@ class Rules(Settings):
         return cls(**get_meta(db, "settings"))
 
     def write(self, db: Connection) -> None:
-        later = (*_SINCE_VERSION_2, *_SINCE_VERSION_3)
-        unset = {name for name in later if getattr(self, name) == getattr(Settings, name)}
+        unset = {
+            name for name in _SINCE_VERSION_2 if getattr(self, name) == getattr(Settings, name)
+        }
         set_meta(db, settings={name: x for name, x in asdict(self).items() if name not in unset})
-        if not unset.issuperset(_SINCE_VERSION_3):
-            db.execute(f"PRAGMA user_version = {LATER_TASKS_VERSION}")
-        elif scalar(db, "PRAGMA user_version") < LATER_TASKS_VERSION:
-            db.execute(f"PRAGMA user_version = {1 if unset.issuperset(later) else 2}")
+        if not unset.issuperset(_SINCE_VERSION_2):
+            raise_version(db)

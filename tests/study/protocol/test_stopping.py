@@ -214,7 +214,7 @@ def test_the_commands_set_and_remove_limits(command):
     command("study export s.db --out second.csv")
 
 
-def test_a_file_is_of_version_2_only_while_it_has_a_limit(tmp_path):
+def test_a_file_is_of_version_2_once_it_has_had_a_limit(tmp_path):
     assert version_of(new_study(tmp_path)) == 1
     study = bi.Study.open(shutil.copy(FIXTURES / "study-v1.db", tmp_path))
     stored = "SELECT value FROM meta WHERE name = 'settings'"
@@ -224,7 +224,7 @@ def test_a_file_is_of_version_2_only_while_it_has_a_limit(tmp_path):
     assert (version_of(study), study.status().stopped) == (2, True)
     study.configure(max_answers=None)
     with study._store.read() as db:
-        assert (version_of(study), db.execute(stored).fetchone()[0]) == (1, before)
+        assert (version_of(study), db.execute(stored).fetchone()[0]) == (2, before)
 
 
 def test_a_version_2_file_still_opens_and_runs(tmp_path):

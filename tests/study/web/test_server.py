@@ -77,6 +77,15 @@ def test_a_newcomer_cannot_take_the_id_of_a_version_1_rater(tmp_path, connect):
     assert act(client, rater="simulated-1").json()["answered"] == 10
 
 
+def test_a_version_1_rater_who_is_part_way_goes_on_by_typing_their_id(tmp_path, connect):
+    study = new_study(tmp_path)
+    query = study.ask("anna", in_batch=True)  # As in version 1, only the batch knows her.
+    study.tell(query.id, query.body)
+    client = connect(study)
+    assert act(client, rater="anna", sitting="hers").json()["answered"] == 1
+    assert act(client, rater="anna", sitting="another").json()["rater"] == "anna (2)"
+
+
 def test_the_code_comes_only_after_every_batch_and_skips_do_not_dodge_the_repeat(tmp_path, connect):
     study = new_study(tmp_path, batch_size=3)
     client = connect(study, batches=2, completion_code="C0DE", completion_url="https://example.org")
