@@ -71,6 +71,13 @@ def test_a_fit_with_learned_axes_gives_its_recorded_numbers():
     assert fit.model == bi.EmbeddingModel("auto", max_dim=4, similarity="exponential")
 
 
+def test_a_fit_with_content_gives_its_recorded_weights():
+    fit = bi.load(FIXTURES / "fit-content-v2.nc")
+    recorded = json.loads((FIXTURES / "recorded-v2.json").read_text(encoding="utf-8"))
+    assert fit.content_table().weight.to_dict() == pytest.approx(recorded["content"], rel=1e-5)
+    assert (fit.model.dim, fit.data.reading.n_answers) == ("auto", 40)
+
+
 @pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_a_fit_of_version_2_gives_its_recorded_numbers():
     fit = bi.load(FIXTURES / "fit-tasks-v2.nc")

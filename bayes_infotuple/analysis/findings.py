@@ -85,6 +85,8 @@ class Findings(NamedTuple):
             )
         if not fit.diagnose(progressbar=False).ok:
             return "the fit failed its diagnostics, so follow their advice before you rely on it."
+        if fit.diagnose(progressbar=False).warnings:
+            return "follow the advice in the diagnostics' warnings, which are about the answers."
         if len(self._flags):
             return "fit again without the flagged raters, and see whether your conclusions hold."
         if not kind_of(fit).is_exact:
@@ -93,8 +95,8 @@ class Findings(NamedTuple):
         if is_chosen and not (self.dimensions and self.dimensions.is_sure):
             return f'fit with dim="auto", to learn whether dim={fit.model.dim} is right.'
         return (
-            "use the map, or ask more. The command 'bayes-infotuple plan' says what more answers "
-            "would buy, and 'bayes-infotuple suggest' which queries to ask."
+            "if the intervals are too wide for your purpose, 'bayes-infotuple plan' says what more "
+            "answers would buy, and 'bayes-infotuple suggest' which queries to ask."
         )
 
 

@@ -179,8 +179,8 @@ def _tested(
 ) -> Predictability:
     digits = 0 if upper - lower > 0.03 else 1
     evidence = (
-        f"On queries that they had not seen, quick maps predicted {accuracy:.{digits}%} of the "
-        f"raters' comparisons ({100 * prob:g}% interval {lower:.{digits}%} to {upper:.{digits}%}), "
+        f"Quick maps, fitted with some queries left out, predicted {accuracy:.{digits}%} of the "
+        f"comparisons in those ({100 * prob:g}% interval {lower:.{digits}%} to {upper:.{digits}%}), "
         f"where guessing gives 50% ({'p < 0.001' if p_value < 0.001 else f'p = {p_value:.2g}'})."
     )
     if has_structure := p_value < _FALSE_ALARMS:

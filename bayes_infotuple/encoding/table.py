@@ -25,7 +25,7 @@ from bayes_infotuple.encoding.content import (
 from bayes_infotuple.io.encoder_columns import columns_for, encoders_of
 from bayes_infotuple.io.stimuli import Stimulus, find_stimuli
 
-Models = PathLike | Sequence[PathLike] | None
+Encoders = PathLike | Sequence[PathLike] | None
 
 DEFAULTS = {
     IMAGES: "facebook/dinov2-small",
@@ -36,7 +36,7 @@ _EXTRA = ("torch", "transformers", "sentence_transformers", "av")
 _TEXTS_AT_ONCE = 32
 
 
-def encode(items: Any, model: Models = None, *, progressbar: bool = True) -> pd.DataFrame:
+def encode(items: Any, encoder: Encoders = None, *, progressbar: bool = True) -> pd.DataFrame:
     """Turn images, texts or sounds into features, with a pretrained encoder.
 
     It needs the ``encode`` extra. An encoder is downloaded on first use, and vectors are cached.
@@ -48,7 +48,7 @@ def encode(items: Any, model: Models = None, *, progressbar: bool = True) -> pd.
         file of labels; these get the labels that a `Study` gives them. Or a dict from each label
         to its description or its file. A string that ends as an image's or a sound's name does is
         taken for a file there.
-    model : str, path or list of them, optional
+    encoder : str, path or list of them, optional
         A model's name on the Hugging Face hub, or its folder. By default
         ``facebook/dinov2-small`` for images, ``sentence-transformers/all-mpnet-base-v2`` for
         texts and ``openai/whisper-tiny`` for sounds. Code that comes with a model is never run.
@@ -58,7 +58,7 @@ def encode(items: Any, model: Models = None, *, progressbar: bool = True) -> pd.
     -------
     DataFrame
         A row for each item, to pass as ``features`` to `EmbeddingModel`. Each encoder's vector has
-        unit length, and lies in the columns ``f"{model}#0"``, ``f"{model}#1"`` and so on.
+        unit length, and lies in the columns ``f"{encoder}#0"``, ``f"{encoder}#1"`` and so on.
 
     Raises
     ------
@@ -78,12 +78,14 @@ def encode(items: Any, model: Models = None, *, progressbar: bool = True) -> pd.
     """
     progressbar = flag("progressbar", progressbar)
     if isinstance(items, Mapping):
-        return _table(of_mapping(items), model, progressbar)
-    return encode_stimuli(find_stimuli(items, progressbar, strict=True), model, progressbar)
+        return _table(of_mapping(items), encoder, progressbar)
+    return encode_stimuli(find_stimuli(items, progressbar, strict=True), encoder, progressbar)
 
 
-def encode_stimuli(stimuli: Sequence[Stimulus], model: Models, progressbar: bool) -> pd.DataFrame:
-    return _table(of_stimuli(stimuli), model, progressbar)
+def encode_stimuli(
+    stimuli: Sequence[Stimulus], encoder: Encoders, progressbar: bool
+) -> pd.DataFrame:
+    return _table(of_stimuli(stimuli), encoder, progressbar)
 
 
 def encode_like(
@@ -103,9 +105,9 @@ def encode_like(
     return table[columns]
 
 
-def _table(contents: list[Content], model: Models, progressbar: bool) -> pd.DataFrame:
+def _table(contents: list[Content], encoder: Encoders, progressbar: bool) -> pd.DataFrame:
     kind = kind_of(contents)
-    names = _names(DEFAULTS[kind] if model is None else model)
+    names = _names(DEFAULTS[kind] if encoder is None else encoder)
     if absent := [module for module in _EXTRA if find_spec(module) is None]:
         raise ModuleNotFoundError(
             f"encoding needs {absent[0]}, which is part of the encode extra: "
@@ -122,10 +124,10 @@ def _table(contents: list[Content], model: Models, progressbar: bool) -> pd.Data
     return pd.concat(blocks, axis="columns")
 
 
-def _names(model: Any) -> list[str]:
-    several = model if isinstance(model, list | tuple) else [model]
+def _names(encoder: Any) -> list[str]:
+    several = encoder if isinstance(encoder, list | tuple) else [encoder]
     if not several or not all(isinstance(name, str | os.PathLike) and name for name in several):
-        raise ValueError(f"model must be a name, a folder, or a list of them, not {model!r}")
+        raise ValueError(f"encoder must be a name, a folder, or a list of them, not {encoder!r}")
     return list(dict.fromkeys(map(os.fspath, several)))
 
 

@@ -43,7 +43,9 @@ def doubts_about_labels(data: Rankings, dates: set[str]) -> Iterator[str]:
         may_be_empty = data.bodies.shape[1] > 2 and label.casefold() in MISSING
         if may_be_empty and index not in data.heads and index not in data.bodies[:, :2]:
             yield f"{label!r} is read as an item; if it marks an empty cell, leave the cell empty"
-    if found := [label for label in data.items if means_tie(label)]:
+    # A word such as "tie" that is both a head and an option is an item like any other.
+    words = {index: label for index, label in enumerate(data.items) if means_tie(label)}
+    if found := [x for n, x in words.items() if n not in data.heads or n not in data.bodies]:
         yield f"{name_some(found)} is read as an item, but may be a button for a tie"
     known = set(data.items)
     parts = {label: re.split(r"\s*[=|]\s*", label) for label in data.items}

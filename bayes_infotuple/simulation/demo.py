@@ -31,7 +31,7 @@ _FILES = {
 }
 # Twice the wheel's axes, and short chains, keep it quick. Content this good needs small steps.
 _ROOM = 4
-_CHAINS: dict[str, Any] = {"draws": 500, "tune": 250, "max_draws": 4000, "target_accept": 0.9}
+_CHAINS: dict[str, Any] = {"draws": 750, "tune": 200, "max_draws": 4000, "target_accept": 0.9}
 
 
 class Demo(NamedTuple):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from bayes_infotuple._support.checks import name_some
 from bayes_infotuple.data.labels import tidy
-from bayes_infotuple.encoding.table import Models, encode_like, encode_stimuli
+from bayes_infotuple.encoding.table import Encoders, encode_like, encode_stimuli
 from bayes_infotuple.io.encoder_columns import encoders_of, plain_columns
 from bayes_infotuple.io.features import LabelledMatrix, as_features
 from bayes_infotuple.io.stimuli import Stimulus, labels_meant
@@ -26,7 +26,7 @@ _SAME_VECTOR = 0.02
 
 
 def with_encoded(
-    model: ModelSpec, stimuli: Sequence[Stimulus], encoder: Models, progressbar: bool
+    model: ModelSpec, stimuli: Sequence[Stimulus], encoder: Encoders, progressbar: bool
 ) -> ModelSpec:
     if model.features is not None or model.coordinate_prior is not None:
         raise ValueError(

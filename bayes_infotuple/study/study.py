@@ -95,7 +95,7 @@ class Study(Fieldwork):
             Start from what the items are: `encode` them as the model's features. This needs the
             ``encode`` extra, now and to add items. Without a ``model``, ``dim`` is then ``"auto"``.
         encoder : str, path or list of them, optional
-            The ``model`` of `encode`.
+            As for `encode`.
         initial : Rankings, optional
             Answers to start from.
         burn_in : int, optional

@@ -119,3 +119,8 @@ def test_a_button_for_cant_tell_is_a_tie(tmp_path, responses):
     assert (data.items, data.ties.tolist()) == (("cat", "dog", "eel"), [0, 1, 0])
     assert data.to_frame().rank_1[[0, 2]].tolist() == ["cat", "dog"]
     assert [data.items[x] for x in data.displayed[1]] == ["eel", "dog"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_necktie_is_an_item_like_any_other(tmp_path):
+    assert "tie" in read(tmp_path, "head,rank_1,rank_2\ntie,hat,sock\nhat,tie,sock\n").items

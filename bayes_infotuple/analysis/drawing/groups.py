@@ -31,7 +31,7 @@ _STILL: dict[str, Any] = {"color": "0.65", "linewidth": 0.5}
 
 
 def contrast(
-    found: Contrast,
+    contrast: Contrast,
     *,
     ax: Axes | None = None,
     dims: Sequence[int] = (1, 2),
@@ -44,7 +44,7 @@ def contrast(
 
     Parameters
     ----------
-    found : Contrast
+    contrast : Contrast
         From `compare_groups`.
     ax : Axes, optional
     dims, labels, thumbnails
@@ -59,14 +59,20 @@ def contrast(
     >>> import bayes_infotuple as bi
     >>> bi.plots.contrast(bi.compare_groups({"experts": a, "novices": b}))  # doctest: +SKIP
     """
-    if not isinstance(found, Contrast):
-        raise TypeError(f"found must be what compare_groups returns, not {type(found).__name__}")
-    items, names, moved = tuple(found.items.index), list(found.groups.index), found.items.moved
-    layouts = np.array([found.layouts.loc[name].to_numpy() for name in names])
+    if not isinstance(contrast, Contrast):
+        raise TypeError(
+            f"contrast must be what compare_groups returns, not {type(contrast).__name__}"
+        )
+    items, names, moved = (
+        tuple(contrast.items.index),
+        list(contrast.groups.index),
+        contrast.items.moved,
+    )
+    layouts = np.array([contrast.layouts.loc[name].to_numpy() for name in names])
     planes, titles = plane_of(layouts, dims, "RMS distance = 1")
     if labels is None and len(items) > _MOST_LABELS:
         labels = list(moved.index[moved])
-    pictures = checked_thumbnails(found.fit.items, thumbnails)
+    pictures = checked_thumbnails(contrast.fit.items, thumbnails)
     pictures = {item: pixels for item, pixels in pictures.items() if item in items}
 
     ax = axes_or_new(ax, (6.5, 6.3))
