@@ -17,16 +17,17 @@ def demo(
     quiet: Quiet = False,
 ) -> None:
     """Learn a colour wheel from a simulated rater, offline, and write a report."""
-    print("A simulated rater ranks colours by likeness. The model sees the rankings and each")
-    print("colour's red, green and blue, and learns how many axes it needs.")
+    print("A simulated rater ranks colours by likeness. The model sees only the rankings,")
+    print("and learns how many axes it needs.")
     from bayes_infotuple._support.progress import announce
 
     with announce("Loading", not quiet):
         from bayes_infotuple.simulation.demo import run_demo
 
-    history, findings, written = run_demo(out, seed, progressbar=not quiet)
+    history, findings, of_content, written = run_demo(out, seed, progressbar=not quiet)
     print("\nAfter each round (tau is the agreement with the true wheel; 1 is perfect):")
     print(history[["answers", "tau"]].to_string(float_format="{:.3f}".format))
+    print(f"\n{of_content}")
     print(f"\n{findings.fit.diagnose(progressbar=False)}\n\n{findings}\n")
     for path, description in written.items():
         print(f"{path}: {description}")
