@@ -180,8 +180,8 @@ def _tested(
     digits = 0 if upper - lower > 0.03 else 1
     evidence = (
         f"Quick maps, fitted with some queries left out, predicted {accuracy:.{digits}%} of the "
-        f"comparisons in those ({100 * prob:g}% interval {lower:.{digits}%} to {upper:.{digits}%}), "
-        f"where guessing gives 50% ({'p < 0.001' if p_value < 0.001 else f'p = {p_value:.2g}'})."
+        f"comparisons in those ({100 * prob:g}% interval {lower:.{digits}%} to {upper:.{digits}%})"
+        f", where guessing gives 50% ({'p < 0.001' if p_value < 0.001 else f'p = {p_value:.2g}'})."
     )
     if has_structure := p_value < _FALSE_ALARMS:
         opening = f"The answers show {'weak ' * (upper < _USEFUL)}structure."

@@ -42,8 +42,8 @@ def test_items_are_of_one_kind(tmp_path):
         ({"a": " "}, None, "'a' needs a text"),
         ({"a": "absent.png"}, None, "absent.png: it is missing"),
         ({"a": Path("absent")}, None, "absent: it is missing"),
-        (["a"], [], "model must be"),
-        (["a"], 3, "model must be"),
+        (["a"], [], "encoder must be"),
+        (["a"], 3, "encoder must be"),
     ],
 )
 def test_bad_arguments(items, model, message):
