@@ -109,8 +109,8 @@ def dimensionality(
         return Dimensionality(estimate, True, verdict, table)
     else:
         verdict = (
-            f"At least {found}, but unsure: a further axis could hold {bound:.1%} of the variance, "
-            "and more answers may show it."
+            f"At least {found}, but that is unsure: a further axis could hold {bound:.1%} of the "
+            "variance, and more answers may show it."
         )
     return Dimensionality(estimate, False, verdict, table)
 

@@ -55,7 +55,7 @@ def run_demo(folder: Path, seed: Seed, progressbar: bool) -> Demo:
     rater = PlackettLuce(truth, exponent=9, random_seed=next_seed(rng))
     features = pd.DataFrame.from_dict(rgb, "index", columns=["red", "green", "blue"])
     options: dict[str, Any] = {"random_seed": next_seed(rng), "progressbar": progressbar}
-    run = run_to_the_end(rater, truth.index, model=_MODEL, burn_in=3, rounds=8, **options)
+    run = run_to_the_end(rater, truth.index, model=_MODEL, burn_in=7, rounds=4, **options)
     run.rankings.to_csv(answers)
     write_csv(features.reset_index(names="item"), content)
     fit = run.posterior
