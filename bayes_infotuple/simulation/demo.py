@@ -25,7 +25,7 @@ from bayes_infotuple.simulation.oracles import PlackettLuce
 _TITLE = "Colours, as ranked by a simulated rater"
 _FILES = {
     "answers.csv": "the simulated answers",
-    "features.csv": "each colour's red, green and blue, for fit --features",
+    "rgb.csv": "each colour's red, green and blue, for fit --features",
     "fit.nc": "the posterior",
     "next-queries.csv": "what to ask next",
     "embedding.png": "the wheel, with 90% credible regions",
