@@ -139,8 +139,8 @@ def test_the_report_is_self_contained_and_keeps_labels_as_text(mcmc, tmp_path):
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     headings = [heading.split()[0] for heading in re.findall("<h2>(.*?)</h2>", page)]
     assert " ".join(headings) == (
-        "Verdict: Data Model Dimensions Embedding Diagnostics Predictive Comparison Versions "
-        "Methods"
+        "Findings Verdict: Data Model Dimensions Embedding Diagnostics Predictive Comparison "
+        "Versions Methods"
     )
     drawing = base64.b64decode(re.findall(r'svg\+xml;base64,([^"]+)', page)[1]).decode()
     assert ">$x_1$<" in drawing
