@@ -58,15 +58,19 @@ class EmbeddingModel(ModelSpec):
         The metric's share of that prior; the rest treats the features alike.
     priors : dict of str to Prior, optional
         For any of the variables that printing the model shows with a ``~``.
-    similarity : {"power", "exponential", "gaussian"} or Similarity
-        The score: ``(d^2 + mu)^-sharpness``, ``exp(-sharpness d)``, ``exp(-sharpness d^2)``, or
-        your own.
+    similarity : {"power", "exponential", "gaussian", "dot"} or Similarity
+        The score: ``(d^2 + mu)^-sharpness``, ``exp(-sharpness d)``, ``exp(-sharpness d^2)``,
+        ``exp(sharpness x.y)``, or your own. Under ``"dot"``, the distance between two items is
+        ``exp(-x.y / 2)``.
     distance : {"euclidean", "city-block"} or float
         A number from 1 to 20 is a Minkowski power. Only Euclidean axes are free to rotate.
     coordinate_prior : CoordinatePrior, optional
         Your own, in place of normal coordinates or features.
     max_dim : int, optional
         Give ``"auto"`` just this many axes. By default it has 8, and more while the last is in use.
+    axes : {"normal", "sparse"}
+        Sparse axes are non-negative, and near zero for most items, so that each can be read by its
+        top items: see `Posterior.axis_table`. They need ``similarity="dot"``, and take no features.
 
     Examples
     --------

@@ -39,6 +39,7 @@ class Refitter:
     """
 
     def __init__(self, model: EmbeddingModel, posterior: str, rng: np.random.Generator) -> None:
+        response_of(model).refuse_dot("refits between rounds", "call fit and select_queries")
         self.model, self.rng = model, rng
         self.method, self.options = POSTERIORS[posterior]
         self._chains = WarmChains(model, rng, WARM_OPTIONS)

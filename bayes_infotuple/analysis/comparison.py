@@ -152,7 +152,11 @@ def compare_posteriors(
     size = min(5, len(items)) if tuple_size is None else tuple_size
     whole_number("tuple_size", size, 3, len(items))
     for name, fit in fits.items():
-        kind_of(fit).response.check_tuple_size(size)
+        (response := kind_of(fit).response).check_tuple_size(size)
+        if not all(kind_of(other).response.is_dot for other in fits.values()):
+            response.refuse_dot("fits whose distances mean another thing", "use compare_models")
+        if truth is not None:
+            response.refuse_dot("truth=, whose distances are Euclidean", "leave it out")
         if odd := set(fit.items) ^ set(items):
             raise ValueError(
                 f"{name!r} and {reference!r} are fits of different items: {name_some(sorted(odd))}"

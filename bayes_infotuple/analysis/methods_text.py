@@ -12,7 +12,8 @@ from bayes_infotuple.inference.point import can_validate, validates_sharpness
 from bayes_infotuple.io.encoder_columns import encoders_of
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.content import sources_of
-from bayes_infotuple.model.spec import AUTO, ModelSpec, alignment_of, typical_value
+from bayes_infotuple.model.layouts.sparse import description_of
+from bayes_infotuple.model.spec import AUTO, SPARSE, ModelSpec, alignment_of, typical_value
 from bayes_infotuple.posterior.posterior import Posterior, draws_of, kind_of
 from bayes_infotuple.posterior.recognition import doubt_about
 
@@ -42,6 +43,9 @@ _VALIDATED = ("layout_size", "axis_decay", "feature_share")
 _ALIGNMENTS = {
     "rotate": "were aligned by Procrustes rotation, and each was",
     "permute": "were aligned by swapping and flipping axes, and each was",
+    "rotate about zero": "were aligned by Procrustes rotation about the origin, and each was",
+    "permute about zero": "were aligned by swapping and flipping axes, and each was",
+    "reorder": "were aligned by swapping axes, and each was",
     "none": "were left unaligned, and each was",
 }
 
@@ -66,7 +70,7 @@ def methods_paragraph(fit: Posterior) -> str:
     low, high = data.tuple_sizes.min(), data.tuple_sizes.max()
     dim = fit.mean_coordinates().sizes["dim"]
     space = (
-        f"on {dim} axes with learned scales"
+        f"on {dim} axes with learned {'levels' if fit.model.axes == SPARSE else 'scales'}"
         if fit.model.dim == AUTO
         else f"in {counted(dim, 'dimension')}"
     )
@@ -95,9 +99,12 @@ def _response(fit: Posterior) -> list[str]:
     tasks = [task for task, _ in by_task(fit.data.tasks)]
     has_head = any(task.has_head for task in tasks)
     scored, whence = ("an item", " from the head") if has_head else ("a pair", "")
+    measure = f"by its {distance} distance{whence}"
+    if response.is_dot:
+        measure = "where x.y is the dot product of the two items' coordinates"
     sentences = [
         f"Answers followed {response.rule.description}, in which {scored}'s score was "
-        f"{response.scorer.formula}, by its {distance} distance{whence}"
+        f"{response.scorer.formula}, {measure}"
         + f", with mu = {model.mu:g}" * (model.similarity == "power")
         + ".",
         *(task.method for task in tasks if task.method),
@@ -128,6 +135,8 @@ def _priors(fit: Posterior) -> list[str]:
     used = [name for name in model.priors if not is_point or name in tuned]
     priors = "; ".join(f"{name} ~ {model.priors[name]}" for name in used)
     sentences = [f"Priors were: {priors}."] * bool(used)
+    if model.axes == SPARSE:
+        sentences.append(description_of(model))
     if model.coordinate_prior is not None:
         normal = "a normal approximation to " * is_point
         sentences.append(
@@ -170,5 +179,6 @@ def inference_sentences(fit: Posterior) -> list[str]:
         sentences.append("The fit did not pass its convergence checks.")
     if kind.has_coordinate_draws:
         aligned = _ALIGNMENTS[alignment_of(fit.model)]
-        sentences.append(f"For display, draws {aligned} divided by its root-mean-square distance.")
+        size = "length" if kind.response.is_dot else "distance"
+        sentences.append(f"For display, draws {aligned} divided by its root-mean-square {size}.")
     return sentences

@@ -61,7 +61,7 @@ def find_axes(
             if room >= most or not needs_room(layout):
                 break
             room = min(math.ceil(_GROWTH * room), most)
-        if landscape.response.power != 2:
+        if landscape.response.fixes_axes:
             n_used = int(_in_use(layout).sum())
             turned = [landscape.turned_to_axes(layout, n_used, rng) for _ in range(n_starts)]
             optima = [descend(landscape, start, max_iterations) for start in turned]
@@ -101,11 +101,12 @@ def _validated(
 
     def fitted(landscape: Landscape, layout: Floats) -> Floats:
         sds, smooth = landscape.prior.typical_sds(landscape.shared), copy(landscape)
-        smooth.response = replace(landscape.response, power=2.0)
-        layout = project(layout, len(sds))
+        smooth.response, is_dot = landscape.response.free_to_turn, landscape.response.is_dot
+        layout = project(layout, len(sds), is_dot)
         layout *= np.linalg.norm(sds) / (np.linalg.norm(layout.std(axis=0)) + 1e-12)
         # The noise revives axes that an earlier setting flattened.
-        return project(descend(smooth, rng.normal(layout, 0.1 * sds)).coordinates, len(sds))
+        layout = descend(smooth, rng.normal(layout, 0.1 * sds)).coordinates
+        return project(layout, len(sds), is_dot)
 
     @cache
     def merit(steps: tuple[int, ...]) -> float:
@@ -114,7 +115,7 @@ def _validated(
         for k, (training, held_out) in enumerate(folds):
             training.hold(values)
             held_out.hold(values)
-            held_out.response = replace(held_out.response, power=2.0)
+            held_out.response = held_out.response.free_to_turn
             layouts[k] = fitted(training, layouts[k])
             total += held_out.log_likelihood(layouts[k])[0]
         return float(total)

@@ -62,6 +62,7 @@ def fit_gaussian(
     progressbar: bool,
     known: Sequence[Floats] = (),
 ) -> Fitted:
+    response_of(spec).refuse_dot("a gaussian posterior", "fit with method='mcmc' or 'advi'")
     if spec.raters != "pooled":
         raise ValueError(
             f"a gaussian posterior has one centre for all raters; raters={spec.raters!r} needs "

@@ -6,7 +6,7 @@ cross-validation within the training answers.
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -23,7 +23,7 @@ from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.layouts.choice import layouts_of
 from bayes_infotuple.model.spec import ModelSpec, response_of, typical_value
 from bayes_infotuple.parts.priors import unconstrained_logp
-from bayes_infotuple.posterior.alignment import centred, principal_axes, rotation_onto
+from bayes_infotuple.posterior.alignment import axes_about_zero, centred, rotation_onto
 from bayes_infotuple.response.distances import coordinate_gradient, pair_distances
 from bayes_infotuple.response.forms import by_form
 from bayes_infotuple.response.forms.base import Manner
@@ -65,9 +65,10 @@ def minimise(
     return Optimum(result.x.reshape(start.shape), float(result.fun), bool(result.success))
 
 
-def project(layout: Floats, dim: int) -> Floats:
+def project(layout: Floats, dim: int, about_zero: bool = False) -> Floats:
     """Keep the ``dim`` leading principal components."""
-    return centred(layout) @ principal_axes(layout)[:, :dim]
+    layout = layout if about_zero else centred(layout)
+    return layout @ axes_about_zero(layout)[:, :dim]
 
 
 class Landscape:
@@ -135,11 +136,10 @@ class Landscape:
         """Optimise with room to spare, where items can pass one another, and then flatten."""
         gentle = copy(self)
         gentle.sharpness = min(self.sharpness, _GENTLE_SHARPNESS)
-        if self.response.power != 2:
-            gentle.response = replace(self.response, power=2.0)
+        gentle.response, mean = self.response.free_to_turn, self.prior.mean
         roomy = gentle.descend_roughly(self.random_layout(rng, EXTRA_DIMENSIONS))
-        flat, mean = project(roomy.coordinates, self.prior.n_axes), self.prior.mean
-        if self.response.power != 2:
+        flat = project(roomy.coordinates, self.prior.n_axes, self.response.is_dot)
+        if self.response.fixes_axes:
             flat = self.turned_to_axes(flat, self.prior.n_axes, rng)
         return flat if mean is None else flat @ rotation_onto(flat, mean) + mean.mean(axis=0)
 

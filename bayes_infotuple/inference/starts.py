@@ -9,8 +9,9 @@ from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import next_seed
 from bayes_infotuple.inference.axes import find_axes
 from bayes_infotuple.inference.point import Modes, find_modes
+from bayes_infotuple.inference.sparse_start import find_sparse_axes
 from bayes_infotuple.inference.variables import ChainStart
-from bayes_infotuple.model.spec import AUTO, ModelSpec
+from bayes_infotuple.model.spec import AUTO, SPARSE, ModelSpec
 from bayes_infotuple.parts.priors import transform_of
 
 # An optimum within this many nats of the best could hold real posterior mass.
@@ -20,7 +21,8 @@ _JITTER = 0.15
 
 
 def modes_of(spec: ModelSpec, *arguments: Any, **options: Any) -> Modes:
-    return (find_axes if spec.dim == AUTO else find_modes)(spec, *arguments, **options)
+    usual = find_axes if spec.dim == AUTO else find_modes
+    return (find_sparse_axes if spec.axes == SPARSE else usual)(spec, *arguments, **options)
 
 
 def dispersed_starts(modes: Modes, chains: int, rng: np.random.Generator) -> list[ChainStart]:

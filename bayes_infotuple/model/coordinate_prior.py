@@ -21,7 +21,7 @@ class CoordinatePrior(Part):
     alignment : {"rotate", "permute", "none"}
         How draws may be moved onto one another. Use ``"permute"`` where the axes mean something but
         could swap or flip, and ``"none"`` where the prior fixes the whole frame. Except under
-        ``"none"``, draws are centred too.
+        ``"none"`` or a dot product, draws are centred too.
     roles : dict of str to {"place", "vector", "magnitude", "fixed"}
         How your variables along ``"dim"`` move with the layout, where that is not plain from their
         draws. docs/own-model.md has the rules.

@@ -27,17 +27,20 @@ from bayes_infotuple.response.response import Response
 from bayes_infotuple.response.similarities import DEFAULT_MU, BuiltIn, Power, Similarity
 
 RATERS = ("pooled", "reliability", "individual")
-LEARNED, AUTO = "learned", "auto"
+LEARNED, AUTO, SPARSE = "learned", "auto", "sparse"
+AXES = ("normal", SPARSE)
 SPEC_FORMAT_VERSION = 2
 MAX_DIM = 100
 # A few axes would forget much of the content's own distances while answers are scarce.
 _FIRST_ROOM, _FIRST_ROOM_WITH_FEATURES = 8, 16
 # Room for the largest table of features.
 _MAX_SPEC_BYTES = 2**29
+# With a wider prior, exp(-x.y) could overflow.
+_WIDEST_FOR_DOT = 2
 _TABLES = ("features", "metric")
 _OF_FEATURES = ("feature_share", "feature_focus")
 # A specification that leaves these at their defaults omits them, and is still of version 1.
-_SINCE_VERSION_2 = ("similarity", "distance", "coordinate_prior", "max_dim")
+_SINCE_VERSION_2 = ("similarity", "distance", "coordinate_prior", "max_dim", "axes")
 # What a similarity cannot call a parameter, since the model or its draws use the name.
 _RESERVED = {*DEFAULT_PRIORS, "distance", "chain", "draw", "item", "dim", "rater", "feature"}
 _RESERVED |= {"ranking", "answer", "place", "direction", "length", "squared_size", "whitened"}
@@ -96,11 +99,13 @@ class ModelSpec:
     distance: str | float = "euclidean"
     coordinate_prior: Any = None
     max_dim: int | None = None
+    axes: str = "normal"
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
             "mu": checks.positive_number("mu", self.mu),
             "raters": checks.one_of("raters", self.raters, RATERS),
+            "axes": checks.one_of("axes", self.axes, AXES),
             "rater_offsets": checks.flag("rater_offsets", self.rater_offsets),
             "scale_features": checks.flag("scale_features", self.scale_features),
             "metric_weight": checks.share("metric_weight", self.metric_weight, zero=True, one=True),
@@ -147,6 +152,22 @@ class ModelSpec:
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         object.__setattr__(self, "priors", self._checked_priors())
+        self._check_geometry()
+
+    def _check_geometry(self) -> None:
+        if self.axes == SPARSE:
+            # Under a distance, the answers could not tell where an axis's zero lies.
+            if not self._response.is_dot:
+                raise ValueError("axes='sparse' needs similarity='dot'")
+            for name in ("features", "coordinate_prior"):
+                if getattr(self, name) is not None:
+                    raise ValueError(f"axes='sparse' cannot be used with {name}; drop one of them")
+        if self.raters == "individual":
+            self._response.refuse_dot("raters='individual'", "use raters='reliability'")
+        prior = self.priors.get("coordinates")
+        if prior and prior.parameters["sigma"] > _WIDEST_FOR_DOT:
+            what = f"a sigma above {_WIDEST_FOR_DOT} for the coordinates"
+            self._response.refuse_dot(what, "a larger sharpness has the same effect")
 
     def _checked_priors(self) -> _Priors:
         if not isinstance(self.priors, Mapping):
@@ -315,7 +336,9 @@ class ModelSpec:
         )
         if isinstance(similarity, BuiltIn):
             lines.append(f"score = {similarity.formula}")
-        if self.dim == AUTO:
+        if self.axes == SPARSE:
+            lines.append("coordinates are non-negative, and near 0 for most items on each axis")
+        elif self.dim == AUTO:
             lines.append("axis k is scaled by layout_size and, relatively, by exp(-axis_decay k)")
         if self.features is not None:
             lines.append(f"coordinates = features L + residuals, from a {self.features}")
@@ -358,12 +381,15 @@ def axis_count(spec: ModelSpec, n_items: int) -> int:
 
 def alignment_of(spec: ModelSpec) -> str:
     """The most that draws may be moved. Raters' weights and a Minkowski distance fix the axes."""
-    has_axes = spec.raters == "individual" or spec._response.power != 2
+    if spec.axes == SPARSE:
+        return "reorder"
+    has_axes = spec.raters == "individual" or spec._response.fixes_axes
     allowed = (
         "permute" if has_axes else "rotate",
         getattr(spec.coordinate_prior, "alignment", "rotate"),
     )
-    return max(allowed, key=ALIGNMENTS.index)
+    most = max(allowed, key=ALIGNMENTS.index)
+    return f"{most} about zero" if spec._response.is_dot and most != "none" else most
 
 
 def typical_value(spec: ModelSpec, parameter: str) -> float:
@@ -381,6 +407,10 @@ def _lacking(settings: Mapping[str, Any]) -> dict[str, str]:
         lacking["coordinates"] = "has a coordinate_prior, so it takes no other prior"
     if str(settings["dim"]) != AUTO:
         lacking |= dict.fromkeys(("layout_size", "axis_decay", "feature_focus"), "needs dim='auto'")
+    if settings["axes"] == SPARSE:
+        lacking |= dict.fromkeys(
+            ("coordinates", "layout_size", "axis_decay", *_OF_FEATURES), "needs axes='normal'"
+        )
     if raters == "pooled":
         lacking |= {"lapse": fixed} if settings["lapse"] != LEARNED else {}
         lacking |= dict.fromkeys(("sharpness_spread", "lapse_spread"), "needs raters who differ")

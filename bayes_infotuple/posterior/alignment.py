@@ -1,4 +1,8 @@
-"""Removing the translation, rotation and reflection that rankings cannot see."""
+"""Removing the translation, rotation and reflection that rankings cannot see.
+
+A dot product sees translation, so its alignments, which are *about zero*, centre nothing. Sparse
+axes cannot flip either, and are only *reordered*.
+"""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -24,17 +28,25 @@ def rotation_onto(layouts: Floats, reference: Floats) -> Floats:
     return left @ right
 
 
+def placed(layouts: Floats, alignment: str) -> Floats:
+    """Centred, if ``alignment`` allows that."""
+    return centred(layouts) if alignment in ("rotate", "permute") else layouts
+
+
 def principal_axes(layout: Floats) -> Floats:
     """The rotation to principal axes, each pointing toward its longer tail."""
-    layout = centred(layout)
+    return axes_about_zero(centred(layout))
+
+
+def axes_about_zero(layout: Floats) -> Floats:
+    """`principal_axes`, through the origin and not through the mean."""
     return _toward_longer_tails(layout, np.linalg.eigh(layout.T @ layout)[1][:, ::-1])
 
 
 def oriented(layout: Floats, alignment: str) -> Floats:
     """One layout, centred and on its principal axes as far as ``alignment`` allows."""
-    return (
-        layout if alignment == "none" else centred(layout) @ _MOVES[alignment][1](centred(layout))
-    )
+    layout = placed(layout, alignment)
+    return layout if alignment == "none" else layout @ _MOVES[alignment][1](layout)
 
 
 def move_onto(layout: Floats, reference: Floats, alignment: str) -> Floats:
@@ -56,7 +68,7 @@ def aligned_values(
     """
     if alignment == "none":
         return dict(values)
-    layouts, (onto, upright) = centred(values["coordinates"]), _MOVES[alignment]
+    layouts, (onto, upright) = placed(values["coordinates"], alignment), _MOVES[alignment]
     flat = layouts.reshape(-1, *layouts.shape[2:])
     reference = flat[len(flat) // 2]
     for _ in range(_MAX_PASSES):
@@ -66,8 +78,12 @@ def aligned_values(
             break
     moves = moves @ upright(reference)
     moves = moves.reshape(*layouts.shape[:2], *moves.shape[1:])
-    frames = Frames(moves, values["coordinates"].mean(axis=2), swaps_only=alignment == "permute")
+    origins = values["coordinates"].mean(axis=2) * (layouts is not values["coordinates"])
+    frames = Frames(moves, origins, swaps_only=onto is not rotation_onto)
     others = {name: x for name, x in values.items() if name != "coordinates"}
+    if alignment == "reorder":
+        # With no flip and no shift, places, vectors and magnitudes all move alike.
+        roles = {name: "vector" for name in others if "dim" in dims.get(name, ())} | dict(roles)
     return {**values, "coordinates": layouts @ moves, **frames.moved(others, dims, roles)}
 
 
@@ -81,8 +97,22 @@ def _relabelling_onto(layouts: Floats, reference: Floats) -> Floats:
     return moves
 
 
+def _reordering_onto(layouts: Floats, reference: Floats) -> Floats:
+    """`rotation_onto`, among the matrices that only swap axes."""
+    overlaps = np.swapaxes(layouts, -1, -2) @ reference
+    moves = np.zeros_like(overlaps)
+    for move, overlap in zip(moves, overlaps, strict=True):
+        move[linear_sum_assignment(overlap, maximize=True)] = 1
+    return moves
+
+
+def _heaviest_first(layout: Floats) -> Floats:
+    order = np.argsort(-layout.sum(axis=0), kind="stable")
+    return np.eye(len(order), dtype=layout.dtype)[:, order]
+
+
 def _longest_first(layout: Floats) -> Floats:
-    order = np.argsort(-layout.var(axis=0), kind="stable")
+    order = np.argsort(-(layout**2).sum(axis=0), kind="stable")
     return _toward_longer_tails(layout, np.eye(len(order))[:, order])
 
 
@@ -94,4 +124,7 @@ def _toward_longer_tails(layout: Floats, axes: Floats) -> Floats:
 _MOVES: dict[str, Any] = {
     "rotate": (rotation_onto, principal_axes),
     "permute": (_relabelling_onto, _longest_first),
+    "rotate about zero": (rotation_onto, axes_about_zero),
+    "permute about zero": (_relabelling_onto, _longest_first),
+    "reorder": (_reordering_onto, _heaviest_first),
 }

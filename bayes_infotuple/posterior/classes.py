@@ -11,6 +11,7 @@ from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import counted, name_some, whole_number
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.data.labels import positions_of
+from bayes_infotuple.response.distances import DOT
 
 
 def class_probabilities(
@@ -34,8 +35,12 @@ def class_probabilities(
     rows = np.arange(len(others))[:, None] * len(classes)
 
     def votes(layout: Floats) -> Ints:
-        tree, ranks = KDTree(layout[labelled]), range(1, n_neighbors + 1)
-        _, nearest = tree.query(layout[others], ranks, p=power)
+        if power == DOT:
+            products = layout[others] @ layout[labelled].T
+            nearest = np.argpartition(-products, n_neighbors - 1)[:, :n_neighbors]
+        else:
+            tree, ranks = KDTree(layout[labelled]), range(1, n_neighbors + 1)
+            _, nearest = tree.query(layout[others], ranks, p=power)
         return np.bincount((rows + codes[nearest]).ravel(), minlength=rows.size * len(classes))
 
     shares = sum(threaded_map(votes, layouts)) / (len(layouts) * n_neighbors)

@@ -22,6 +22,7 @@ from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.posterior.draws import CoordinateDraws, spread_pairs
 from bayes_infotuple.posterior.raters import by_manner
 from bayes_infotuple.posterior.tables import interval
+from bayes_infotuple.response.distances import axis_terms, from_terms
 from bayes_infotuple.response.forms import form_of
 from bayes_infotuple.response.forms.base import Form
 
@@ -128,8 +129,9 @@ def _affordable(data: Rankings, n_axes: int, n_draws: int) -> tuple[int, Ranking
 def _principal(draws: CoordinateDraws) -> tuple[Floats, Floats]:
     """Each draw's variances (draw, axis), largest first, and the move to those axes."""
     layouts = np.moveaxis(draws.coordinates, 2, 0)
-    layouts = layouts - layouts.mean(axis=1, keepdims=True)
-    if draws.response.power == 2:
+    if not draws.response.is_dot:
+        layouts = layouts - layouts.mean(axis=1, keepdims=True)
+    if not draws.response.fixes_axes:
         variances, moves = np.linalg.eigh(layouts.swapaxes(1, 2) @ layouts)
         return variances[:, ::-1].clip(0), moves[..., ::-1]
     variances = (layouts**2).sum(axis=1)
@@ -160,12 +162,9 @@ def _truncated(draws: Any, moves: Floats, data: Rankings, form: Form, draw: int)
     layout, response = draws.coordinates[..., draw] @ moves[draw], draws.response
     first, second = spread_pairs(len(layout))
     some = evenly_spaced(len(first), _PAIRS_FOR_THE_REST)
-    usual = (np.abs(layout[first[some]] - layout[second[some]]) ** response.power).mean(axis=0)
-    own = np.abs(layout[form.first] - layout[form.second]).T ** response.power
+    usual = axis_terms(layout[first[some]], layout[second[some]], response.power).mean(axis=0)
+    own = axis_terms(layout[form.first], layout[form.second], response.power).T
     totals = np.vstack([np.full(len(form.first), usual.sum()), own - usual[:, None]]).cumsum(axis=0)
     one = draws.take(np.array([draw]))
-    scores, manner = (
-        one.log_scores(totals.clip(1e-300) ** (1 / response.power)),
-        next(one.manners(data)),
-    )
+    scores, manner = one.log_scores(from_terms(totals, response.power)), next(one.manners(data))
     return np.array([form.logp(x, manner) for x in scores])

@@ -10,7 +10,7 @@ from bayes_infotuple._support.arrays import Floats, Ints, chunks
 from bayes_infotuple._support.checks import one_of, share
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple._support.threads import threaded_map
-from bayes_infotuple.posterior.draws import DistanceDraws
+from bayes_infotuple.posterior.draws import CoordinateDraws, DistanceDraws
 from bayes_infotuple.posterior.population.distances import RaterDoubt
 
 # What building one row of a distance table takes.
@@ -20,6 +20,16 @@ VALUES_A_ROW = 20
 def scale_of(draws: DistanceDraws, scale: str) -> Floats | float:
     """What each draw's distances are divided by."""
     return draws.rms if one_of("scale", scale, ("raw", "relative")) == "relative" else 1.0
+
+
+def size_of(draws: CoordinateDraws) -> Floats:
+    """What puts each draw's coordinates on the relative scale.
+
+    Under a dot product it is the items' RMS length, since distances do not scale with a layout.
+    """
+    if draws.response.is_dot:
+        return np.sqrt((draws.coordinates**2).sum(axis=1).mean(axis=0))
+    return draws.rms
 
 
 def interval(values: Floats, prob: float) -> Floats:

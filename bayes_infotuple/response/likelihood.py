@@ -82,6 +82,8 @@ def checked_arguments(
     if distances.ndim == 0 or distances.shape[-1] < 2:
         raise ValueError(f"d's last axis needs at least two body items; d is {distances.shape}")
     response.check_tuple_size(distances.shape[-1] + 1)
+    if response.is_dot and not (np.square(distances, dtype=float) > 0).all():
+        raise ValueError("under similarity='dot', d holds exp(-x.y / 2), which is above 0")
     given = {"sharpness": sharpness, **checked_parameters(response, parameters)}
     values = {name: as_numbers(name, value) for name, value in given.items()}
     if not (np.isfinite(values["sharpness"]) & (values["sharpness"] > 0)).all():

@@ -1,6 +1,6 @@
 """The way from two items' places to an answer: a distance, a similarity and a rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +10,15 @@ from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import one_of
 from bayes_infotuple.data.questions import Question
 from bayes_infotuple.data.rankings import Rankings
-from bayes_infotuple.data.tasks import trait_of
+from bayes_infotuple.data.tasks import RATING, trait_of
 from bayes_infotuple.data.ties import FORCED
 from bayes_infotuple.parts.part import at_hand
 from bayes_infotuple.response.chain import Chain
-from bayes_infotuple.response.distances import power_of
+from bayes_infotuple.response.distances import DOT, power_of
 from bayes_infotuple.response.plackett_luce import PlackettLuce
 from bayes_infotuple.response.rule import Rule
 from bayes_infotuple.response.scorers import Scorer, scorer_of
-from bayes_infotuple.response.similarities import DEFAULT_MU, checked_similarity
+from bayes_infotuple.response.similarities import DEFAULT_MU, Dot, checked_similarity
 
 LUCE = PlackettLuce()
 RULES: dict[str, Rule] = {rule.name: rule for rule in (LUCE, Chain())}
@@ -41,7 +41,29 @@ class Response:
         distance: str | float = "euclidean",
     ) -> "Response":
         rule = RULES[one_of("likelihood", likelihood, RULES)]
-        return cls(rule, checked_similarity(similarity, mu), power_of(distance))
+        part, power = checked_similarity(similarity, mu), power_of(distance)
+        if isinstance(part, Dot) and distance != "euclidean":
+            raise ValueError(f"similarity='dot' has its own distance; drop distance={distance!r}")
+        return cls(rule, part, DOT if isinstance(part, Dot) else power)
+
+    @property
+    def is_dot(self) -> bool:
+        """If so, the origin matters, and a layout must never be centred."""
+        return self.power == DOT
+
+    @property
+    def fixes_axes(self) -> bool:
+        """Whether turning a layout changes its distances."""
+        return self.power not in (2, DOT)
+
+    @property
+    def free_to_turn(self) -> "Response":
+        """The nearest response that fixes no axes."""
+        return replace(self, power=2.0) if self.fixes_axes else self
+
+    def refuse_dot(self, what: str, advice: str = "use another similarity") -> None:
+        if self.is_dot:
+            raise ValueError(f"similarity='dot' cannot be used with {what}; {advice}")
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -88,6 +110,8 @@ class Response:
 
     def check_question(self, question: Question) -> None:
         self.check_tuple_size(question.tuple_size)
+        if question.task == RATING:
+            self.refuse_dot("ratings")
         is_whole = question.is_plain_ranking and question.n_choices == question.tuple_size - 2
         if self.rule.needs_full_rankings and not is_whole:
             raise ValueError(
@@ -98,6 +122,9 @@ class Response:
     def check_answers(self, data: Rankings) -> None:
         """Refuse answers that the rule cannot describe."""
         self.check_tuple_size(int(data.tuple_sizes.max()))
+        # The prior of their cut points counts from a layout's typical Euclidean distance.
+        if data.ratings is not None:
+            self.refuse_dot("ratings")
         if not self.rule.needs_full_rankings:
             return
         is_ranking = trait_of(data.tasks, "is_ordered") & trait_of(data.tasks, "has_head")

@@ -85,10 +85,23 @@ class Gaussian(BuiltIn):
         return -sharpness * distance**2
 
 
+class Dot(BuiltIn):
+    """It brings its own distance, exp(-x.y / 2)."""
+
+    formula = "exp(sharpness x.y)"
+    twin = np.array([twins.LOG, 0.0])
+
+    def log_score(self, distance: Any, sharpness: Any) -> Any:
+        import pytensor.tensor as pt
+
+        return -2 * sharpness * pt.log(distance)
+
+
 SIMILARITIES: dict[str, type[BuiltIn]] = {
     "power": Power,
     "exponential": Exponential,
     "gaussian": Gaussian,
+    "dot": Dot,
 }
 
 

@@ -35,7 +35,7 @@ from bayes_infotuple.data.labels import as_label, positions_of
 from bayes_infotuple.data.rankings import require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.io.rankings import Rankings
-from bayes_infotuple.model.spec import AUTO
+from bayes_infotuple.model.spec import AUTO, response_of
 from bayes_infotuple.posterior.population.surface import shared_layout
 from bayes_infotuple.posterior.population.terms import Terms
 from bayes_infotuple.posterior.posterior import Posterior, kind_of, warn_of_other_model
@@ -116,8 +116,10 @@ def compare_groups(
         if "for_rater" in groups.settings:
             raise ValueError("these are one rater's draws; give the whole fit")
         warn_of_other_model(fit := groups)
+        response_of(fit.model).refuse_dot("a comparison of groups")
     else:
         model = model_or_default(model, dim=AUTO)
+        response_of(model).refuse_dot("a comparison of groups")
         fit = model.fit(data, random_seed=seed, progressbar=progressbar, **options)
     with announce("Comparing the groups", progressbar):
         contrast = _contrast(fit, sample, alpha, prob, count, seed)

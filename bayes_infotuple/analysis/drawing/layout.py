@@ -10,7 +10,7 @@ from matplotlib.colors import is_color_like, to_rgb, to_rgba
 from matplotlib.patches import Ellipse, Wedge
 
 from bayes_infotuple._support.arrays import Floats, evenly_spaced
-from bayes_infotuple._support.checks import share
+from bayes_infotuple._support.checks import one_of, share
 from bayes_infotuple.analysis.drawing.canvas import COLOURS, axes_or_new, draw_arrow, tidy
 from bayes_infotuple.analysis.drawing.captions import Captions
 from bayes_infotuple.analysis.drawing.marks import (
@@ -22,11 +22,11 @@ from bayes_infotuple.analysis.drawing.marks import (
 )
 from bayes_infotuple.data.labels import positions_of
 from bayes_infotuple.model.spec import alignment_of
-from bayes_infotuple.posterior.alignment import centred, move_onto, principal_axes
+from bayes_infotuple.posterior.alignment import centred, move_onto, placed, principal_axes
 from bayes_infotuple.posterior.draws import CoordinateDraws
 from bayes_infotuple.posterior.posterior import Posterior, kind_of
 from bayes_infotuple.posterior.structure.axes import Axis, is_axis_of
-from bayes_infotuple.posterior.tables import interval, scale_of
+from bayes_infotuple.posterior.tables import interval, size_of
 
 # Among more items than the first number, only the second number get regions: more would blur.
 _CROWD, _REGIONS_IN_CROWD = 500, 100
@@ -68,6 +68,7 @@ def embedding(
         Which principal axes to show, counted from 1.
     scale : {"relative", "raw"}
         Relative divides each draw by its RMS distance, so regions show doubt about shape alone.
+        Under a dot product it divides by the items' RMS length, and nothing is centred.
     labels : bool or list of str, optional
         Which items to label. By default those without a picture, if there are at most 120 items.
         Labels and pictures move and shrink to keep clear of one another, at any size of figure.
@@ -97,9 +98,8 @@ def embedding(
     pictures = checked_thumbnails(fit.items, thumbnails)
     texts, is_line = labelled(fit.items, labels, pictures), layouts.shape[2] == 1
     check_colors(fit, colors)
-    plane, titles = plane_of(
-        layouts, dims, "RMS distance = 1" if scale == "relative" else "raw scale"
-    )
+    unit = f"RMS {'length' if kind_of(fit).response.is_dot else 'distance'} = 1"
+    plane, titles = plane_of(layouts, dims, unit if scale == "relative" else "raw scale")
     arrows = [arrows] if isinstance(arrows, Axis) else list(arrows)
     if not all(is_axis_of(axis, kind_of(fit).layout_draws) for axis in arrows):
         raise ValueError("arrows must be what this same fit's axis method returns")
@@ -176,9 +176,10 @@ def _oriented(fit: Posterior, scale: str, align_to: Posterior | None) -> tuple[F
     layouts = kind.layouts().to_numpy()
     layouts = layouts[evenly_spaced(len(layouts), _MOST_DRAWS)]
     shown = CoordinateDraws.of_layouts(kind.response, layouts)
-    layouts = layouts if alignment == "none" else centred(layouts)
-    sizes = np.reshape(scale_of(shown, scale), (-1, 1, 1))
-    layouts = layouts / np.where(sizes, sizes, 1)
+    layouts = placed(layouts, alignment)
+    if one_of("scale", scale, ("raw", "relative")) == "relative":
+        sizes = size_of(shown)[:, None, None]
+        layouts = layouts / np.where(sizes, sizes, 1)
     mean = layouts.mean(axis=0)
     if align_to is None:
         turn = principal_axes(mean) if alignment == "rotate" else np.eye(mean.shape[1])

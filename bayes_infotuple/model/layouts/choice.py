@@ -8,7 +8,8 @@ from bayes_infotuple.model.layouts.content_axes import ContentAxes, UnorderedCon
 from bayes_infotuple.model.layouts.featured import Featured
 from bayes_infotuple.model.layouts.learned_axes import LearnedAxes, UnorderedAxes
 from bayes_infotuple.model.layouts.normal import NormalLayouts
-from bayes_infotuple.model.spec import AUTO, ModelSpec, alignment_of, editions_of
+from bayes_infotuple.model.layouts.sparse import SparseAxes
+from bayes_infotuple.model.spec import AUTO, SPARSE, ModelSpec, alignment_of, editions_of
 
 
 def layouts_of(spec: ModelSpec, items: tuple[str, ...]) -> Layouts:
@@ -22,9 +23,11 @@ def _bound(spec: ModelSpec, items: tuple[str, ...], editions: tuple[str | None, 
         from bayes_infotuple.model.layouts.own import OwnLayouts
 
         return OwnLayouts(spec, items)
+    if spec.axes == SPARSE:
+        return SparseAxes(spec, items)
     has_features = "feature_share" in spec.priors
     if spec.dim != AUTO:
         return (Featured if has_features else NormalLayouts)(spec, items)
-    if alignment_of(spec) == "rotate":
+    if alignment_of(spec).startswith("rotate"):
         return (ContentAxes if has_features else LearnedAxes)(spec, items)
     return (UnorderedContentAxes if has_features else UnorderedAxes)(spec, items)

@@ -52,6 +52,8 @@ class LearnedAxes(NormalLayouts):
     def sharpness_factor(self, shared: Mapping[str, Any], is_graph: bool = False) -> Any:
         """A smaller layout needs more sharpness to give the same answers, by about this much."""
         scorer, size = response_of(self.spec).scorer, shared["layout_size"] * self.scale
+        if response_of(self.spec).is_dot:
+            return 1 / size**2
         score: Any = scorer.graph if is_graph else scorer.values
         typical = {name: typical_value(self.spec, name) for name in scorer.similarity.parameters}
         lead = score(size * _NEAR, 1.0, typical) - score(size * _FAR, 1.0, typical)

@@ -44,6 +44,7 @@ def has_enough_raters(data: Rankings) -> bool:
 
 def rater_doubt(draws: CoordinateDraws, data: Rankings, first: Ints, second: Ints) -> RaterDoubt:
     """Answers whose rater is unknown count as one rater's."""
+    draws.response.refuse_dot("claims about the raters' population", "pass population=False")
     if not has_enough_raters(data):
         raise ValueError(
             f"too few raters: a claim about their population needs {FEWEST_RATERS} or more, named "

@@ -20,7 +20,7 @@ from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple.data.labels import item_labels, positions_of
 from bayes_infotuple.posterior.alignment import centred
 from bayes_infotuple.posterior.draws import CoordinateDraws
-from bayes_infotuple.posterior.tables import summarise
+from bayes_infotuple.posterior.tables import size_of, summarise
 
 _DRAWS, _SHUFFLES, _FEWEST_ITEMS = 1000, 1999, 6
 # As shares of the layout's sum of squares.
@@ -80,7 +80,7 @@ def axis_of(
     (rows, given), rng = _checked(values, items), generator(random_seed)
     reach = student.ppf((1 + share("prob", prob)) / 2, len(rows) - 2)
     few = draws.thinned(_DRAWS)
-    everyone = centred(np.moveaxis(few.coordinates / few.rms, 2, 0))
+    everyone = centred(np.moveaxis(few.coordinates / size_of(few), 2, 0))
     everyone -= everyone[:, rows].mean(axis=1, keepdims=True)
     layouts, target = everyone[:, rows], (given - given.mean()) / given.std()
     mean = layouts.mean(axis=0)

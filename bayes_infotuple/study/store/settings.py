@@ -168,6 +168,7 @@ class Rules(Settings):
             raise ValueError(f"tuple_size is {largest}, but there are only {len(items)} items")
         layouts_of(model, items)
         (response := response_of(model)).check_question(self.questions[-1])
+        response.refuse_dot("a live study", "collect under another, and fit the answers afterwards")
         response.scorer.curve()
 
     @classmethod

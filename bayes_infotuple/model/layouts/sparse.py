@@ -1,0 +1,114 @@
+"""``axes="sparse"``: each coordinate is a soft ramp of a normal variable with an sd of 1.
+
+That variable's mean is its axis's *level*. The lower the level, the fewer items rise off the ramp's
+floor, until an axis that is not needed has none. Axes differ in a mean and not in a scale, so there
+is no funnel, and the prior's curvature is 1 everywhere.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import roots_hermitenorm
+
+from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple.model.layouts.base import Layouts, Values
+from bayes_infotuple.model.layouts.normal import DIMS
+from bayes_infotuple.model.spec import AUTO, ModelSpec
+
+# The mean and sd of a level. At -1, a sixth of the items are above the ramp's bend.
+_LEVELS, _LEVELS_WITH_SPARE_AXES = (-1.0, 1.0), (-2.5, 1.5)
+# A start's smaller coordinates are raised to this, which lies 5 sds below the bend.
+_FLOOR = 5e-4
+# An item loads on an axis if its coordinate, at a sharpness of 1, is above this. SPoSE's is too.
+LOADING = 0.1
+
+
+def ramp(u: Any) -> Any:
+    """About u above 0, and 1 / (16 |u|^3) below. It is like a softplus, but needs no exp or log."""
+    root = (u * u + 1) ** 0.5
+    return (u + root) ** 2 / (4 * root)
+
+
+def ramp_and_slope(u: Floats) -> tuple[Floats, Floats]:
+    values, squares = ramp(u), u * u + 1
+    return values, values * (2 * np.sqrt(squares) - u) / squares
+
+
+def unramp(x: Floats) -> Floats:
+    """With u = sinh(log w), w solves w^3 = 2 x (w^2 + 1), whose one real root is Cardano's."""
+    third = 2 * x / 3
+    cube_root = np.cbrt(third**3 + x + np.sqrt(x * (x + 2 * third**3)))
+    w = third + cube_root + third**2 / cube_root
+    return (w - 1 / w) / 2
+
+
+def level_prior(spec: ModelSpec) -> tuple[float, float]:
+    return _LEVELS_WITH_SPARE_AXES if spec.dim == AUTO else _LEVELS
+
+
+def likeliest_levels(spec: ModelSpec, latent: Floats) -> Floats:
+    mean, sd = level_prior(spec)
+    return (latent.sum(axis=0) + mean / sd**2) / (len(latent) + 1 / sd**2)
+
+
+def description_of(spec: ModelSpec) -> str:
+    return (
+        "Axes were sparse and non-negative: each coordinate was (u + r)^2 / 4r, with "
+        "r = sqrt(u^2 + 1), u ~ Normal(level, 1), and each axis's level ~ "
+        "Normal({:g}, {:g}).".format(*level_prior(spec))
+    )
+
+
+class SparseAxes(Layouts):
+    mean: Floats
+    # The levels and the sharpness move only over long trajectories.
+    least_tree_depth = 5
+
+    def __init__(self, spec: ModelSpec, items: tuple[str, ...]) -> None:
+        super().__init__(spec, items)
+        (level, sd), (nodes, weights) = level_prior(spec), roots_hermitenorm(60)
+        values, weights = ramp(level + np.hypot(sd, 1) * nodes), weights / weights.sum()
+        self._typical = float(weights @ values)
+        self.mean = np.full((len(items), self.n_axes), self._typical)
+        self.scale = float(np.sqrt(weights @ (values - self._typical) ** 2))
+
+    def define(self) -> Any:
+        import pymc as pm
+
+        return pm.Deterministic("coordinates", self._layout(*level_prior(self.spec)), dims=DIMS)
+
+    def define_for_fitting(self, polar: bool) -> Any:
+        import pymc as pm
+
+        return self._layout(*(pm.Data(name, x) for name, x in self.arrays.items()))
+
+    @property
+    def arrays(self) -> Values:
+        return dict(zip(("level_mean", "level_sd"), np.array(level_prior(self.spec)), strict=True))
+
+    def point_at(self, layout: Floats, shared: Mapping[str, Any], polar: bool) -> Values:
+        latent = unramp(np.where(layout > 0, layout, _FLOOR))
+        return {"latent": latent, "axis_level": likeliest_levels(self.spec, latent)}
+
+    def expand(self, points: Values, shared: Mapping[str, Any]) -> Values:
+        # In place, a draw at a time: these are nearly all of a large fit's memory.
+        layouts = points["latent"]
+        for draw in np.ndindex(layouts.shape[:2]):
+            layouts[draw] = ramp(layouts[draw])
+        return {"coordinates": layouts}
+
+    def penalty(self, layout: Floats, shared: Mapping[str, Any]) -> tuple[float, Floats]:
+        """That of the normal prior with the same mean and sd."""
+        pull = (layout - self._typical) / self.scale**2
+        return float((pull * (layout - self._typical)).sum()) / 2, pull
+
+    def draw(self, count: int, rng: np.random.Generator) -> Floats:
+        levels = rng.normal(*level_prior(self.spec), (count, 1, self.n_axes))
+        return ramp(rng.normal(levels, size=(count, len(self.items), self.n_axes)))
+
+    def _layout(self, mean: Any, sd: Any) -> Any:
+        import pymc as pm
+
+        levels = pm.Normal("axis_level", mean, sd, dims="dim")
+        return ramp(pm.Normal("latent", levels, 1, dims=DIMS))
