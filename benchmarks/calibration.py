@@ -74,6 +74,8 @@ MODELS = {
         SHORT,
     ),
     "`gaussian` similarity": ({"similarity": "gaussian"}, {}, SHORT),
+    "`dot` similarity": ({"similarity": "dot"}, {}, SHORT),
+    "Sparse axes, `auto`": ({"similarity": "dot", "axes": "sparse", "dim": "auto"}, {}, SHORT),
 }
 
 

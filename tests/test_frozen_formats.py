@@ -63,6 +63,11 @@ def test_a_fit_with_a_specification_of_version_2_gives_its_recorded_numbers():
     assert fit.model == model == bi.EmbeddingModel.load(FIXTURES / "model-v2.toml")
 
 
+def test_a_specification_of_sparse_axes_opens():
+    model = bi.EmbeddingModel("auto", max_dim=5, similarity="dot", axes="sparse")
+    assert bi.EmbeddingModel.load(FIXTURES / "model-sparse-v2.toml") == model
+
+
 @pytest.mark.filterwarnings("ignore:every .* answer is among")
 def test_a_fit_with_learned_axes_gives_its_recorded_numbers():
     fit = bi.load(FIXTURES / "fit-auto-v2.nc")

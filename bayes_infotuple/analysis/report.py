@@ -13,6 +13,7 @@ from bayes_infotuple._support.files import PathLike, check_writable
 from bayes_infotuple._support.progress import progress_bar
 from bayes_infotuple.analysis import checks, report_figures
 from bayes_infotuple.analysis.arguments import model_or_default
+from bayes_infotuple.analysis.axes_section import axis_rows
 from bayes_infotuple.analysis.citations import cited_in
 from bayes_infotuple.analysis.comparison import (
     Comparison,
@@ -125,6 +126,7 @@ def report(
         page["loo"] = _loo(fit, seed)
         done(5)
         page["figures"] = report_figures.draw_all(page, colors, thumbnails)
+    page["axis_rows"] = axis_rows(fit, thumbnails)
     page["methods"] = paragraphs([{subject: fit} | fits])
     page["references"] = cited_in(" ".join(page["methods"]))
     return write_page("report.html.jinja", page, path)

@@ -65,6 +65,10 @@ def _reader(
             help="With no header: list-order, list-boolean, odd-one-out, ranking, psiz, matrix."
         ),
     ] = None,
+    names: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The items' names, one a line, in the order of their indices."),
+    ] = None,
     higher: Annotated[
         str | None, Option(help="What a higher rating means: alike or different.")
     ] = None,
@@ -88,6 +92,7 @@ def _reader(
         }
         data = bi.read_rankings(
             paths,
+            items=names,
             columns=columns,
             answer_is=answer_is.split(",") if answer_is and "," in answer_is else answer_is,
             where=_pairs("--where", where),

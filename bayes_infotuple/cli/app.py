@@ -30,6 +30,7 @@ for command in (
     fits.score,
     fits.suggest,
     fits.report,
+    fits.export,
     contrasts.contrast,
     answers.convert,
     encoding.encode,

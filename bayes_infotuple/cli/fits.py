@@ -48,7 +48,10 @@ def fit(
     ] = None,
     encoder: Encoders = None,
     similarity: Annotated[
-        str | None, Option(help="power (the default), exponential or gaussian.")
+        str | None, Option(help="power (the default), exponential, gaussian or dot.")
+    ] = None,
+    axes: Annotated[
+        str | None, Option(help="normal (the default), or sparse, which brings --similarity dot.")
     ] = None,
     distance: Annotated[
         str | None, Option(help="euclidean (the default), city-block or a Minkowski power.")
@@ -96,7 +99,8 @@ def fit(
         sharpness=sharpness,
         raters=raters,
         features=features,
-        similarity=similarity,
+        similarity=similarity or ("dot" if axes == "sparse" else None),
+        axes=axes,
         distance=distance,
     )
     data = read(answers)
@@ -125,6 +129,9 @@ def fit(
     print(f"Saved {out} (seed {posterior.random_seed}).", flush=True)
     print(posterior.diagnose(progressbar=not quiet), flush=True)
     print(findings_of(posterior, only_learned=True, progressbar=not quiet))
+    if embedding.axes == "sparse":
+        for axis, top in posterior.axis_table().top_items.items():
+            print(f"Axis {axis}: {', '.join(top)}")
 
 
 def _save_somewhere(posterior: "bi.Posterior", out: Path) -> None:
@@ -158,6 +165,19 @@ def score(
         scores["odd_one"] = first_choice_accuracy(posterior.first_choices(held_out))
     lines = (f"{name:<10} {value:.4f}" for name, value in scores.items())
     print(json.dumps(scores) if as_json else "\n".join(lines))
+
+
+def export(
+    fit_file: FitFile,
+    out: Annotated[Path, Option(help="The .txt, .npy or .npz file to write.")],
+    names: Annotated[
+        Path | None, Option(metavar="FILE", help="Each row's item, one a line.")
+    ] = None,
+) -> None:
+    """Write a dot-product embedding as SPoSE and VICE write theirs."""
+    check_output(out, fit_file, names)
+    bi.load(fit_file).export(out, items=names)
+    print(f"Wrote {out}")
 
 
 def suggest(

@@ -17,7 +17,7 @@ from bayes_infotuple.inference.point import Landscape, Modes, Optimum
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.layouts.sparse import (
     LOADING,
-    level_prior,
+    depth_prior,
     likeliest_levels,
     ramp,
     ramp_and_slope,
@@ -99,7 +99,7 @@ def find_sparse_axes(
 
 def _climber(landscape: Landscape, rng: np.random.Generator) -> Callable[[_Guess, int], _Guess]:
     spec, is_learned = landscape.spec, "sharpness" in landscape.spec.learned
-    level_mean, level_sd = level_prior(spec)
+    depth, depth_sd = depth_prior(spec)
     # The sharpness's prior is taken as log-normal.
     ends = spec.priors["sharpness"].to_scipy().ppf([0.16, 0.84]) if is_learned else [1, 2]
     centre, spread = np.log(ends).mean(), np.ptp(np.log(ends)) / 2
@@ -118,7 +118,7 @@ def _climber(landscape: Landscape, rng: np.random.Generator) -> Callable[[_Guess
             # Scores are linear in the sharpness, and quadratic in the layout's size.
             by_sharpness = np.vdot(by_layout, layout) / 2 - unusual / spread
             gradients = by_latent - gaps, by_latent * noise - sds**2 + 1, by_sharpness
-            squares = (gaps, sds, (levels - level_mean) / level_sd, unusual)
+            squares = (gaps, sds, (levels + depth) / depth_sd, unusual)
             losses.append(sum(np.vdot(x, x) for x in squares) / 2 - log_sds.sum() - logp)
             for adam, gradient in zip(adams, gradients, strict=True):
                 adam.step(gradient, rate)

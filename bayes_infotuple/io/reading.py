@@ -1,5 +1,6 @@
 """`read_rankings`: from files, DataFrames and arrays to `Rankings`."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -8,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayes_infotuple._support.files import existing_file
-from bayes_infotuple.data.labels import item_labels
+from bayes_infotuple._support.files import PathLike, existing_file
 from bayes_infotuple.io.collector import collect
 from bayes_infotuple.io.containers.arrays import array_source
 from bayes_infotuple.io.containers.opening import file_sources
@@ -17,6 +17,7 @@ from bayes_infotuple.io.containers.tables import Source, frame_source
 from bayes_infotuple.io.decoding import Decoder
 from bayes_infotuple.io.layouts.json_exports import json_export
 from bayes_infotuple.io.layouts.recognition import is_header
+from bayes_infotuple.io.names import is_file_of_names, names_in
 from bayes_infotuple.io.options import Options
 from bayes_infotuple.io.rankings import Rankings
 
@@ -24,7 +25,7 @@ from bayes_infotuple.io.rankings import Rankings
 def read_rankings(
     source: Any,
     *,
-    items: Iterable[Any] | None = None,
+    items: Iterable[Any] | PathLike | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     answer_is: str | Sequence[Any] | None = None,
     where: Mapping[str, Any] | None = None,
@@ -46,7 +47,7 @@ def read_rankings(
     ----------
     source : path, DataFrame, array, or a list of paths or DataFrames
         A file may be delimited text, a workbook, JSON, ``.npy``, or a zip or gzip of these.
-    items : list of str, optional
+    items : list of str, or a file with one a line, optional
         The items and their order; it may add some that no answer shows. An array of numbers
         indexes into it. By default, the answers' labels in natural order.
     columns : dict, optional
@@ -100,7 +101,7 @@ def read_rankings(
         columns = {**(columns or {}), "group": group}
     options = Options(
         higher=higher,
-        items=None if items is None else item_labels(items),
+        items=None if items is None else names_in(items),
         columns=columns or {},
         answer_is=answer_is,
         where=where or {},
@@ -112,7 +113,14 @@ def read_rankings(
         is_header=partial(is_header, columns=columns or {}),
         json_export=json_export,
     )
-    return collect(Rankings, _sources(source, options), options)
+    data = collect(Rankings, _sources(source, options), options)
+    if is_file_of_names(items) and not data.answers_per_item()[[0, -1]].all():
+        warnings.warn(
+            f"no answer shows the first or the last name in {items}; if that file has a header, "
+            "or the answers count from 1, every name is off by one",
+            stacklevel=2,
+        )
+    return data
 
 
 def _sources(source: Any, options: Options) -> Iterator[Source]:

@@ -62,7 +62,7 @@ def find_stimuli(source: Any, progressbar: bool, *, strict: bool = False) -> lis
                 "a folder of images or sounds"
             )
         if not path.is_dir():
-            return _from_labels(_listed_labels(path))
+            return _from_labels(listed_labels(path))
         files = [(path, name) for name in natural_order(_walk(path))]
         return _from_files(files, progressbar, strict)
     entries = list(source) if isinstance(source, Iterable) else source
@@ -120,7 +120,7 @@ def read_text(path: Path) -> str:
     return Decoder().text(read_bytes(existing_file(path)), str(path))
 
 
-def _listed_labels(path: Path) -> list[str]:
+def listed_labels(path: Path) -> list[str]:
     text = without_fence(read_text(path))
     if path.suffix.casefold() != ".csv":
         return [tidy(line) for line in text.splitlines() if line.strip()]

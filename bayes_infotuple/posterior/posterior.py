@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -21,6 +21,8 @@ from bayes_infotuple._support.files import PathLike
 from bayes_infotuple._support.progress import announce
 from bayes_infotuple.data.labels import as_label, positions_of
 from bayes_infotuple.data.rankings import require_rankings
+from bayes_infotuple.io.embeddings import write_embedding
+from bayes_infotuple.io.names import names_in
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.features import feature_basis, with_featured_items
 from bayes_infotuple.model.raters import modelled_raters
@@ -44,6 +46,7 @@ from bayes_infotuple.posterior.external import adopt_groups
 from bayes_infotuple.posterior.first_choices import first_choice_table
 from bayes_infotuple.posterior.kinds import KINDS, Kind, kind_for
 from bayes_infotuple.posterior.leakage import warn_of_leak
+from bayes_infotuple.posterior.loadings import Loadings, axis_table, sparse_loadings
 from bayes_infotuple.posterior.loo import leave_one_out, leave_some_out
 from bayes_infotuple.posterior.population.distances import rater_doubt
 from bayes_infotuple.posterior.prediction import Score, answer_log_scores, score_answers
@@ -330,6 +333,34 @@ class Posterior:
     def axis(self, values: Any, *, prob: float = 0.9, random_seed: Seed = 0) -> Axis:
         """How well a Series of numbers by item is a direction of the space. Items may be absent."""
         return axis_of(self._sampled("Directions"), self.items, values, prob, random_seed)
+
+    def axis_table(
+        self, n_top: int = 6, *, against: Posterior | Sequence[Posterior] = ()
+    ) -> pd.DataFrame:
+        """One row for each sparse axis in use, the largest first.
+
+        A loading is a coordinate times the root of the sharpness. ``weight`` is the axis's share of
+        the summed loadings, ``n_items`` counts the items that surely load on it, and ``top_items``
+        are the highest. ``across_chains`` is the mean correlation between two chains' loadings.
+        Chains may share a start, which flatters it. Other fits of the same items, given as
+        ``against``, add ``across_fits``: the mean correlation with the matching axis of each.
+        """
+        others = [
+            sparse_loadings(kind_of(fit)).means[positions_of(self.items, fit.items)]
+            for fit in (against if isinstance(against, Sequence) else [against])
+        ]
+        n_top = whole_number("n_top", n_top, 1)
+        return axis_table(sparse_loadings(self._kind), self.items, n_top, others)
+
+    def export(self, path: PathLike, *, items: Sequence[str] | PathLike | None = None) -> None:
+        """Write a dot-product fit's mean loadings (item, axis), as SPoSE and VICE write theirs.
+
+        ``path`` ends in ``.txt``, ``.npy``, or ``.npz`` for ``pruned_loc`` and the posterior sds as
+        ``pruned_scale``. Sparse axes are those of `axis_table`. Rows follow ``items``, a list or a
+        file of names; or else the items' numbers, if all are numbers; or else `items`.
+        """
+        loadings, order = Loadings.to_export(self._kind), None if items is None else names_in(items)
+        write_embedding(path, loadings.means, loadings.sds, self.data, order)
 
     def _sampled(self, what: str) -> CoordinateDraws:
         self._kind.sampled(what)

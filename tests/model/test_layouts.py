@@ -25,6 +25,7 @@ SETTINGS = {
     "auto with features": {"dim": "auto", "max_dim": 4, "features": FEATURES},
     "auto with encoders": {"dim": "auto", "max_dim": 4, "features": ENCODED},
     "auto in no order": {"dim": "auto", "max_dim": 4, "distance": "city-block"},
+    "sparse": {"dim": "auto", "max_dim": 4, "similarity": "dot", "axes": "sparse"},
     "own": {"coordinate_prior": Grouped({item: n % 3 for n, item in enumerate(DATA.items)})},
 }
 

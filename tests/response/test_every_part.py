@@ -22,7 +22,14 @@ from bayes_infotuple.posterior.answering import answer_again
 from bayes_infotuple.posterior.draws import CoordinateDraws
 from bayes_infotuple.posterior.prediction import log_likelihood, pair_log_probabilities
 from bayes_infotuple.response.answer_index import AnswerIndex
-from bayes_infotuple.response.distances import DISTANCES, distance_graph, pair_distances, power_of
+from bayes_infotuple.response.distances import (
+    DISTANCES,
+    DOT,
+    coordinate_gradient,
+    distance_graph,
+    pair_distances,
+    power_of,
+)
 from bayes_infotuple.response.response import RULES
 from bayes_infotuple.response.rule import Rule
 from bayes_infotuple.response.scorers import Scorer
@@ -45,6 +52,7 @@ CHOICES = [
     *({"distance": distance} for distance in (*DISTANCES, 3.0)),
     {"task": "odd", "similarity": Stretched(1.5), "distance": "city-block"},
     {"task": "central", "similarity": Stretched(1.5), "distance": "city-block"},
+    {"task": "odd", "similarity": "dot"},
     {"likelihood": "chain", "similarity": "exponential", "distance": 1.5},
 ]
 
@@ -143,6 +151,8 @@ def test_information_matches_the_probabilities(case):
     p = np.array([probabilities(model, answers, layout) for layout in layouts])
     power = power_of(model.distance)
     d = [[minkowski(x[7], x[item], power) for item in answers.bodies[0]] for x in layouts]
+    if model.similarity == "dot":
+        d = [np.exp(-x[answers.bodies[0]] @ x[7] / 2) for x in layouts]
     options = {name: getattr(model, name) for name in ("likelihood", "sharpness", "similarity")}
     options["parameters"] = dict.fromkeys(model.learned, 1.0)
     expected = stats.entropy(p.mean(axis=0)) - stats.entropy(p, axis=1).mean()
@@ -179,6 +189,19 @@ def test_the_distances_twin_agrees_with_its_definition(power):
     draws = one_draw(bi.EmbeddingModel(distance=power, sharpness=1))
     np.testing.assert_allclose(draws.between(first, second)[:, 0], expected)
     assert draws.rms == pytest.approx([np.sqrt(np.mean(np.square(expected)))])
+
+
+def test_the_dot_products_twin_agrees_with_its_definition():
+    first, second = np.triu_indices(N_ITEMS)
+    expected = np.exp(-(POINT @ POINT.T)[first, second] / 2) * (first != second)
+    np.testing.assert_allclose(pair_distances(POINT, first, second, np.array([DOT])), expected)
+    draws = one_draw(bi.EmbeddingModel(similarity="dot", sharpness=1))
+    np.testing.assert_allclose(draws.between(first, second)[:, 0], expected)
+    graph = distance_graph(point := pt.dmatrix(), first, second, pt.constant([DOT]))
+    np.testing.assert_allclose(graph.eval({point: POINT}), expected)
+    given = np.ones(len(first)), expected, POINT, first, second, np.array([DOT])
+    slopes = pt.grad(graph.sum(), point).eval({point: POINT})
+    np.testing.assert_allclose(slopes, coordinate_gradient(*given))
 
 
 @pytest.mark.parametrize("rule", RULES.values(), ids=RULES)

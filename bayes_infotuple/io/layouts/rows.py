@@ -13,6 +13,7 @@ from bayes_infotuple.io.containers.tables import Mask, Source, Table, load
 from bayes_infotuple.io.layouts.headers import COUNT, EXTRAS, Header, Unrecognised
 from bayes_infotuple.io.layouts.ratings import matrix_source
 from bayes_infotuple.io.layouts.recognition import JSPSYCH_KINDS, LONG, Layout, recognise
+from bayes_infotuple.io.layouts.things import from_things
 from bayes_infotuple.io.layouts.tools import OTHER_ROW, unwrapped
 from bayes_infotuple.io.layouts.unwrapping import from_numbered_columns, from_packed_cells
 from bayes_infotuple.io.numerals import MISSING
@@ -26,7 +27,8 @@ _NO_EVIDENCE = (COUNT, "group", "tie", "stamp", "shown")
 
 def trial_rows(source: Source, options: Options, is_alone: bool) -> tuple[Table, Layout]:
     """The table of trials. Its source counts the rest."""
-    source, header, layout = _recognised(unwrapped(source, options.columns, options.where), options)
+    source = unwrapped(from_things(source, options), options.columns, options.where)
+    source, header, layout = _recognised(source, options)
     if is_alone:  # Time stamps serve only to compare files.
         layout.parts.pop("stamp", None)
     filters = {header.place(name): listed(values) for name, values in options.where.items()}

@@ -2,7 +2,10 @@
 
 That variable's mean is its axis's *level*. The lower the level, the fewer items rise off the ramp's
 floor, until an axis that is not needed has none. Axes differ in a mean and not in a scale, so there
-is no funnel, and the prior's curvature is 1 everywhere.
+is no funnel: the prior's curvature along every coordinate is 1.
+
+A level is minus the ramp of a normal *depth*, and so is negative. Left free, it rises until every
+item is off the floor, and such axes can turn into one another, which leaves none of them readable.
 """
 
 from collections.abc import Mapping
@@ -16,9 +19,10 @@ from bayes_infotuple.model.layouts.base import Layouts, Values
 from bayes_infotuple.model.layouts.normal import DIMS
 from bayes_infotuple.model.spec import AUTO, ModelSpec
 
-# The mean and sd of a level. At -1, a sixth of the items are above the ramp's bend.
-_LEVELS, _LEVELS_WITH_SPARE_AXES = (-1.0, 1.0), (-2.5, 1.5)
-# A start's smaller coordinates are raised to this, which lies 5 sds below the bend.
+# The mean and sd of a depth. At 1, a sixth of the items are above the ramp's bend.
+_DEPTHS, _DEPTHS_WITH_SPARE_AXES = (1.0, 1.0), (2.5, 1.5)
+_HIGHEST_START = -0.1
+# A start's zeros are raised to this, which lies 5 sds below the bend.
 _FLOOR = 5e-4
 # An item loads on an axis if its coordinate, at a sharpness of 1, is above this. SPoSE's is too.
 LOADING = 0.1
@@ -43,20 +47,22 @@ def unramp(x: Floats) -> Floats:
     return (w - 1 / w) / 2
 
 
-def level_prior(spec: ModelSpec) -> tuple[float, float]:
-    return _LEVELS_WITH_SPARE_AXES if spec.dim == AUTO else _LEVELS
+def depth_prior(spec: ModelSpec) -> tuple[float, float]:
+    return _DEPTHS_WITH_SPARE_AXES if spec.dim == AUTO else _DEPTHS
 
 
 def likeliest_levels(spec: ModelSpec, latent: Floats) -> Floats:
-    mean, sd = level_prior(spec)
-    return (latent.sum(axis=0) + mean / sd**2) / (len(latent) + 1 / sd**2)
+    """Roughly: as if a level were minus its depth, and then capped."""
+    mean, sd = depth_prior(spec)
+    levels = (latent.sum(axis=0) - mean / sd**2) / (len(latent) + 1 / sd**2)
+    return np.minimum(levels, _HIGHEST_START)
 
 
 def description_of(spec: ModelSpec) -> str:
     return (
-        "Axes were sparse and non-negative: each coordinate was (u + r)^2 / 4r, with "
-        "r = sqrt(u^2 + 1), u ~ Normal(level, 1), and each axis's level ~ "
-        "Normal({:g}, {:g}).".format(*level_prior(spec))
+        "Axes were sparse and non-negative: each coordinate was g(u), with "
+        "u ~ Normal(-g(depth), 1), each axis's depth ~ Normal({:g}, {:g}), and the soft ramp "
+        "g(u) = (u + r)^2 / (4r), where r = sqrt(u^2 + 1).".format(*depth_prior(spec))
     )
 
 
@@ -67,8 +73,9 @@ class SparseAxes(Layouts):
 
     def __init__(self, spec: ModelSpec, items: tuple[str, ...]) -> None:
         super().__init__(spec, items)
-        (level, sd), (nodes, weights) = level_prior(spec), roots_hermitenorm(60)
-        values, weights = ramp(level + np.hypot(sd, 1) * nodes), weights / weights.sum()
+        (depth, sd), (nodes, weights) = depth_prior(spec), roots_hermitenorm(40)
+        values = ramp(nodes[:, None] - ramp(depth + sd * nodes)).ravel()
+        weights = np.kron(weights, weights) / weights.sum() ** 2
         self._typical = float(weights @ values)
         self.mean = np.full((len(items), self.n_axes), self._typical)
         self.scale = float(np.sqrt(weights @ (values - self._typical) ** 2))
@@ -76,26 +83,32 @@ class SparseAxes(Layouts):
     def define(self) -> Any:
         import pymc as pm
 
-        return pm.Deterministic("coordinates", self._layout(*level_prior(self.spec)), dims=DIMS)
+        levels = -ramp(pm.Normal("axis_depth", *depth_prior(self.spec), dims="dim"))
+        layout = ramp(pm.Normal("latent", levels, 1, dims=DIMS))
+        return pm.Deterministic("coordinates", layout, dims=DIMS)
 
     def define_for_fitting(self, polar: bool) -> Any:
+        """Half centred: answers pin a full axis's variables, and its level an empty one's."""
         import pymc as pm
 
-        return self._layout(*(pm.Data(name, x) for name, x in self.arrays.items()))
+        mean, sd = (pm.Data(name, x) for name, x in self.arrays.items())
+        halves = -ramp(pm.Normal("axis_depth", mean, sd, dims="dim")) / 2
+        return ramp(pm.Normal("free", halves, 1, dims=DIMS) + halves)
 
     @property
     def arrays(self) -> Values:
-        return dict(zip(("level_mean", "level_sd"), np.array(level_prior(self.spec)), strict=True))
+        return dict(zip(("depth_mean", "depth_sd"), np.array(depth_prior(self.spec)), strict=True))
 
     def point_at(self, layout: Floats, shared: Mapping[str, Any], polar: bool) -> Values:
         latent = unramp(np.where(layout > 0, layout, _FLOOR))
-        return {"latent": latent, "axis_level": likeliest_levels(self.spec, latent)}
+        levels = likeliest_levels(self.spec, latent)
+        return {"free": latent - levels / 2, "axis_depth": unramp(-levels)}
 
     def expand(self, points: Values, shared: Mapping[str, Any]) -> Values:
         # In place, a draw at a time: these are nearly all of a large fit's memory.
-        layouts = points["latent"]
+        layouts, levels = points["free"], -ramp(points["axis_depth"])
         for draw in np.ndindex(layouts.shape[:2]):
-            layouts[draw] = ramp(layouts[draw])
+            layouts[draw] = ramp(layouts[draw] + levels[draw] / 2)
         return {"coordinates": layouts}
 
     def penalty(self, layout: Floats, shared: Mapping[str, Any]) -> tuple[float, Floats]:
@@ -104,11 +117,5 @@ class SparseAxes(Layouts):
         return float((pull * (layout - self._typical)).sum()) / 2, pull
 
     def draw(self, count: int, rng: np.random.Generator) -> Floats:
-        levels = rng.normal(*level_prior(self.spec), (count, 1, self.n_axes))
+        levels = -ramp(rng.normal(*depth_prior(self.spec), (count, 1, self.n_axes)))
         return ramp(rng.normal(levels, size=(count, len(self.items), self.n_axes)))
-
-    def _layout(self, mean: Any, sd: Any) -> Any:
-        import pymc as pm
-
-        levels = pm.Normal("axis_level", mean, sd, dims="dim")
-        return ramp(pm.Normal("latent", levels, 1, dims=DIMS))
