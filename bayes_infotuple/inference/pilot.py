@@ -23,6 +23,7 @@ from bayes_infotuple.model.spec import (
     ModelSpec,
     alignment_of,
     axis_count,
+    response_of,
     typical_value,
 )
 
@@ -39,14 +40,14 @@ def large_modes(
     known: Sequence[Floats],
     progressbar: bool,
 ) -> Modes:
-    if spec.dim != AUTO or alignment_of(spec) != "rotate":
+    if spec.dim != AUTO or not alignment_of(spec).startswith("rotate"):
         return modes_of(spec, data, n_starts, rng, known=known, progressbar=progressbar)
     most = spec.max_dim or min(len(data.items) - 1, MAX_DIM)
     # The kernel's cost goes by whole strips of axes.
     room = max([axis_count(spec, len(data.items)), *(min(x.shape[1], most) for x in known)])
     room, held = min(-(-room // STRIP) * STRIP, most), dict[str, float]()
     typical = [typical_value(spec, name) for name in ("sharpness", "lapse")]
-    layout = np.empty((len(data.items), 0))
+    layout, is_dot = np.empty((len(data.items), 0)), response_of(spec).is_dot
     with announce(COMPILING, progressbar):
         compile_model(spec.replace(max_dim=room), data)
     while True:
@@ -56,12 +57,12 @@ def large_modes(
             fresh = landscape.random_layout(rng) * landscape.prior.typical_sds(landscape.shared) / 2
             layout = np.hstack([layout, fresh[:, layout.shape[1] :]])
             optimum = descend(landscape, layout, _DESCENT_STEPS)
-            optimum = replace(optimum, coordinates=project(optimum.coordinates, room))
+            optimum = replace(optimum, coordinates=project(optimum.coordinates, room, is_dot))
             start = dispersed_starts(as_modes(landscape, optimum, rng), 1, rng)
             (chain := Particles(landscape.spec, data, start, progressbar=False)).tune(_CHAIN_STEPS)
         values = chain.now(0)
         held = {name: float(values[name]) for name in spec.learned}
-        layout = project(values["coordinates"], room)
+        layout = project(values["coordinates"], room, is_dot)
         if room >= most or not needs_room(layout):
             break
         room = min(room + STRIP, most)

@@ -28,7 +28,11 @@ _GROWING_STEPS, _SETTLING_STEPS = 100, 300
 _RATE, _LAST_RATE, _MOMENTUM, _MEMORY = 0.25, 0.05, 0.9, 0.98
 # A fresh axis begins nearly flat and nearly sure, or its own noise would push it to the floor.
 _FRESH_LEVEL, _FRESH_SPREAD, _FRESH_SD = -0.7, 0.3, 0.2
+# For these first steps only the means move, so that fresh axes find what there is to explain.
+_SHELTERED = 40
 _SPARE_AXES, _GROWTH = 3, 2
+# Posteriors had 1.6 to 4 times the approximation's sharpness, and smaller coordinates to match.
+_SHARPER = 2.0
 # Further starts are made while all of them together see no more answers than this.
 _ANSWERS_FOR_STARTS = 40_000
 
@@ -52,6 +56,10 @@ class _Guess:
     def n_used(self) -> int:
         """One item alone adds to no dot product."""
         return int((self.n_loading > 1).sum())
+
+    def drawn(self, sharpness: float, rng: np.random.Generator) -> Floats:
+        """A layout that gives this guess's scores under another sharpness."""
+        return ramp(rng.normal(self.means, self.sds)) * np.sqrt(self.sharpness / sharpness)
 
     def with_axes(self, count: int, rng: np.random.Generator) -> "_Guess":
         """The fullest axes, and then fresh ones."""
@@ -82,33 +90,38 @@ def find_sparse_axes(
 
     with announce("Finding the axes", progressbar):
         climb = _climber(Landscape(with_room(most), data, empty.sharpness, lapse), rng)
-        guess = climb(empty.with_axes(room, rng), _GROWING_STEPS)
+        guess = climb(empty.with_axes(room, rng), _GROWING_STEPS, _SHELTERED)
         while (width := guess.means.shape[1]) < most and guess.n_used + _SPARE_AXES > width:
-            guess = climb(guess.with_axes(min(_GROWTH * width, most), rng), _GROWING_STEPS)
+            guess = climb(
+                guess.with_axes(min(_GROWTH * width, most), rng), _GROWING_STEPS, _SHELTERED
+            )
         if width > room:
             guess = climb(guess, _GROWING_STEPS)
             room = int(np.clip(guess.n_used + _SPARE_AXES, room, width))
         guesses = [climb(guess.with_axes(room, rng), _SETTLING_STEPS)]
         for _ in range(min(n_starts, math.ceil(_ANSWERS_FOR_STARTS / len(data))) - 1):
-            guesses.append(climb(empty.with_axes(room, rng), _GROWING_STEPS + _SETTLING_STEPS))
+            guesses.append(
+                climb(empty.with_axes(room, rng), _GROWING_STEPS + _SETTLING_STEPS, _SHELTERED)
+            )
     guesses.sort(key=lambda guess: guess.loss)
-    optima = [Optimum(ramp(rng.normal(x.means, x.sds)), x.loss, True) for x in guesses]
+    sharpness = guesses[0].sharpness * (_SHARPER if "sharpness" in spec.learned else 1)
+    optima = [Optimum(guess.drawn(sharpness, rng), guess.loss, True) for guess in guesses]
     # These are draws already, and jitter would carry them below zero.
-    return Modes(with_room(room), optima, guesses[0].sharpness, lapse, jitter=np.zeros(room))
+    return Modes(with_room(room), optima, sharpness, lapse, jitter=np.zeros(room))
 
 
-def _climber(landscape: Landscape, rng: np.random.Generator) -> Callable[[_Guess, int], _Guess]:
+def _climber(landscape: Landscape, rng: np.random.Generator) -> Callable[..., _Guess]:
     spec, is_learned = landscape.spec, "sharpness" in landscape.spec.learned
     depth, depth_sd = depth_prior(spec)
     # The sharpness's prior is taken as log-normal.
     ends = spec.priors["sharpness"].to_scipy().ppf([0.16, 0.84]) if is_learned else [1, 2]
     centre, spread = np.log(ends).mean(), np.ptp(np.log(ends)) / 2
 
-    def climb(guess: _Guess, n_steps: int) -> _Guess:
+    def climb(guess: _Guess, n_steps: int, sheltered: int = 0) -> _Guess:
         values = [guess.means.copy(), np.log(guess.sds), np.log([guess.sharpness])]
         (means, log_sds, log_sharpness), losses = values, []
         adams = [_Adam(values[0], 1), _Adam(values[1], 0.3), _Adam(values[2], 0.1 * is_learned)]
-        for rate in np.geomspace(_RATE, _LAST_RATE, n_steps):
+        for step, rate in enumerate(np.geomspace(_RATE, _LAST_RATE, n_steps)):
             sds, levels = np.exp(log_sds), likeliest_levels(spec, means)
             noise, gaps = sds * rng.standard_normal(means.shape), means - levels
             layout, slopes = ramp_and_slope(means + noise)
@@ -120,7 +133,8 @@ def _climber(landscape: Landscape, rng: np.random.Generator) -> Callable[[_Guess
             gradients = by_latent - gaps, by_latent * noise - sds**2 + 1, by_sharpness
             squares = (gaps, sds, (levels + depth) / depth_sd, unusual)
             losses.append(sum(np.vdot(x, x) for x in squares) / 2 - log_sds.sum() - logp)
-            for adam, gradient in zip(adams, gradients, strict=True):
+            moving = adams[:1] if step < sheltered else adams
+            for adam, gradient in zip(moving, gradients, strict=False):
                 adam.step(gradient, rate)
         loss = float(np.mean(losses[-n_steps // 4 :]))
         return _Guess(means, np.exp(log_sds), float(np.exp(log_sharpness[0])), loss)

@@ -6,6 +6,10 @@ is no funnel: the prior's curvature along every coordinate is 1.
 
 A level is minus the ramp of a normal *depth*, and so is negative. Left free, it rises until every
 item is off the floor, and such axes can turn into one another, which leaves none of them readable.
+
+Answers see nothing on the floor, and pin a variable that is off it several times more tightly than
+the prior does. A step that suits the floor would then be unstable. So fitting moves a variable that
+is *stretched* below zero, which brings the two curvatures together and leaves the prior as it is.
 """
 
 from collections.abc import Mapping
@@ -22,6 +26,8 @@ from bayes_infotuple.model.spec import AUTO, ModelSpec
 # The mean and sd of a depth. At 1, a sixth of the items are above the ramp's bend.
 _DEPTHS, _DEPTHS_WITH_SPARE_AXES = (1.0, 1.0), (2.5, 1.5)
 _HIGHEST_START = -0.1
+_STRETCH, _BEND = 4.0, 0.3
+_MEAN_SLOPE, _HALF_TURN = (_STRETCH + 1) / 2, (_STRETCH - 1) / 2
 # A start's zeros are raised to this, which lies 5 sds below the bend.
 _FLOOR = 5e-4
 # An item loads on an axis if its coordinate, at a sharpness of 1, is above this. SPoSE's is too.
@@ -45,6 +51,16 @@ def unramp(x: Floats) -> Floats:
     cube_root = np.cbrt(third**3 + x + np.sqrt(x * (x + 2 * third**3)))
     w = third + cube_root + third**2 / cube_root
     return (w - 1 / w) / 2
+
+
+def _stretched(free: Any) -> tuple[Any, Any]:
+    """A hyperbola whose slope is `_STRETCH` below zero and 1 above; and that slope."""
+    root = (free * free + _BEND**2) ** 0.5
+    return _MEAN_SLOPE * free - _HALF_TURN * root, _MEAN_SLOPE - _HALF_TURN * free / root
+
+
+def _unstretched(u: Floats) -> Floats:
+    return (_MEAN_SLOPE * u + _HALF_TURN * np.sqrt(u * u + _STRETCH * _BEND**2)) / _STRETCH
 
 
 def depth_prior(spec: ModelSpec) -> tuple[float, float]:
@@ -93,7 +109,9 @@ class SparseAxes(Layouts):
 
         mean, sd = (pm.Data(name, x) for name, x in self.arrays.items())
         halves = -ramp(pm.Normal("axis_depth", mean, sd, dims="dim")) / 2
-        return ramp(pm.Normal("free", halves, 1, dims=DIMS) + halves)
+        rest, slopes = _stretched(pm.Flat("free", dims=DIMS))
+        pm.Potential("latent_prior", (pm.math.log(slopes) - (rest - halves) ** 2 / 2).sum())
+        return ramp(rest + halves)
 
     @property
     def arrays(self) -> Values:
@@ -102,13 +120,13 @@ class SparseAxes(Layouts):
     def point_at(self, layout: Floats, shared: Mapping[str, Any], polar: bool) -> Values:
         latent = unramp(np.where(layout > 0, layout, _FLOOR))
         levels = likeliest_levels(self.spec, latent)
-        return {"free": latent - levels / 2, "axis_depth": unramp(-levels)}
+        return {"free": _unstretched(latent - levels / 2), "axis_depth": unramp(-levels)}
 
     def expand(self, points: Values, shared: Mapping[str, Any]) -> Values:
         # In place, a draw at a time: these are nearly all of a large fit's memory.
         layouts, levels = points["free"], -ramp(points["axis_depth"])
         for draw in np.ndindex(layouts.shape[:2]):
-            layouts[draw] = ramp(layouts[draw] + levels[draw] / 2)
+            layouts[draw] = ramp(_stretched(layouts[draw])[0] + levels[draw] / 2)
         return {"coordinates": layouts}
 
     def penalty(self, layout: Floats, shared: Mapping[str, Any]) -> tuple[float, Floats]:
