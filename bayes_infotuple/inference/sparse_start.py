@@ -88,9 +88,12 @@ def find_sparse_axes(
     def with_room(count: int) -> ModelSpec:
         return spec.replace(max_dim=count) if spec.dim == AUTO else spec
 
+    def grown(guess: _Guess, count: int) -> _Guess:
+        return climb(guess.with_axes(count, rng), _GROWING_STEPS, _SHELTERED)
+
     with announce("Finding the axes", progressbar):
         climb = _climber(Landscape(with_room(most), data, empty.sharpness, lapse), rng)
-        guess = climb(empty.with_axes(room, rng), _GROWING_STEPS, _SHELTERED)
+        guess = grown(empty, room)
         while (width := guess.means.shape[1]) < most and guess.n_used + _SPARE_AXES > width:
             guess = climb(
                 guess.with_axes(min(_GROWTH * width, most), rng), _GROWING_STEPS, _SHELTERED
@@ -100,9 +103,7 @@ def find_sparse_axes(
             room = int(np.clip(guess.n_used + _SPARE_AXES, room, width))
         guesses = [climb(guess.with_axes(room, rng), _SETTLING_STEPS)]
         for _ in range(min(n_starts, math.ceil(_ANSWERS_FOR_STARTS / len(data))) - 1):
-            guesses.append(
-                climb(empty.with_axes(room, rng), _GROWING_STEPS + _SETTLING_STEPS, _SHELTERED)
-            )
+            guesses.append(climb(grown(empty, room), _SETTLING_STEPS))
     guesses.sort(key=lambda guess: guess.loss)
     sharpness = guesses[0].sharpness * (_SHARPER if "sharpness" in spec.learned else 1)
     optima = [Optimum(guess.drawn(sharpness, rng), guess.loss, True) for guess in guesses]

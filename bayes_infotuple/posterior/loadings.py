@@ -24,6 +24,7 @@ class Loadings:
     by_chain: Floats  # (chain, item, axis): means
     sds: Floats  # (item, axis)
     is_sure: np.ndarray  # (item, axis): whether the item loads on the axis
+    n_chains: Ints  # (axis,): how many have it in use
 
     @classmethod
     def of(cls, kind: Kind) -> Self:
@@ -35,14 +36,15 @@ class Loadings:
             squares[chain] += loadings**2
             shares[chain] += loadings > LOADING
         sums /= len(layouts) / n_chains
-        used = np.arange(layouts.shape[2])
+        # One item alone adds to no dot product.
+        users, used = ((shares >= _SURE).sum(axis=1) > 1).sum(axis=0), np.arange(layouts.shape[2])
         if kind.spec.axes == SPARSE:
             used = np.argsort(-means.sum(axis=(0, 1)), kind="stable")
         if kind.spec.axes == SPARSE and kind.spec.dim == AUTO:
-            # One item alone adds to no dot product. An axis that only one chain has must be shown.
-            used = used[(shares >= _SURE).sum(axis=1).max(axis=0)[used] > 1]
+            used = used[users[used] > 0]
         sds = np.sqrt((squares.mean(axis=0) - means.mean(axis=0) ** 2).clip(0))
-        return cls(used + 1, means[..., used], sds[:, used], shares.mean(axis=0)[:, used] >= _SURE)
+        is_sure = shares.mean(axis=0) >= _SURE
+        return cls(used + 1, means[..., used], sds[:, used], is_sure[:, used], users[used])
 
     @classmethod
     def to_export(cls, kind: Kind) -> Self:
@@ -74,6 +76,7 @@ def axis_table(
     table = pd.DataFrame(index=pd.Index(loadings.axes, name="axis"))
     table["weight"] = means.sum(axis=0) / means.sum()
     table["n_items"] = loadings.is_sure.sum(axis=0)
+    table["n_chains"] = loadings.n_chains
     # Alignment has already matched the chains' axes.
     pairs = zip(*np.triu_indices(len(chains), k=1), strict=True)
     between = [_correlations(chains[a], chains[b]).diagonal() for a, b in pairs]

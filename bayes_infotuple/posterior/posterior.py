@@ -341,7 +341,8 @@ class Posterior:
 
         A loading is a coordinate times the root of the sharpness. ``weight`` is the axis's share of
         the summed loadings, ``n_items`` counts the items that surely load on it, and ``top_items``
-        are the highest. ``across_chains`` is the mean correlation between two chains' loadings.
+        are the highest. ``n_chains`` counts the chains in which two items or more do, and
+        ``across_chains`` is the mean correlation between two chains' mean loadings.
         Chains may share a start, which flatters it. Other fits of the same items, given as
         ``against``, add ``across_fits``: the mean correlation with the matching axis of each.
         """

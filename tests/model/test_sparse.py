@@ -122,6 +122,8 @@ def test_an_axis_that_does_not_repeat_is_shown_up():
     mixed = fit_from_draws(chains, DATA, **SPARSE).axis_table()
     assert sorted(mixed.across_chains) == pytest.approx(wanted, abs=0.01)
     assert fit_from_draws(chains[:1], DATA, **SPARSE).axis_table().across_chains.isna().all()
+    chains[1, ..., 2] = chains[0, ..., 2] / 100
+    assert sorted(fit_from_draws(chains, DATA, **SPARSE).axis_table().n_chains) == [1, 2, 2]
 
 
 def test_the_report_shows_each_axis(fit, tmp_path):
