@@ -95,9 +95,7 @@ def find_sparse_axes(
         climb = _climber(Landscape(with_room(most), data, empty.sharpness, lapse), rng)
         guess = grown(empty, room)
         while (width := guess.means.shape[1]) < most and guess.n_used + _SPARE_AXES > width:
-            guess = climb(
-                guess.with_axes(min(_GROWTH * width, most), rng), _GROWING_STEPS, _SHELTERED
-            )
+            guess = grown(guess, min(_GROWTH * width, most))
         if width > room:
             guess = climb(guess, _GROWING_STEPS)
             room = int(np.clip(guess.n_used + _SPARE_AXES, room, width))
