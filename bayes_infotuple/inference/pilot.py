@@ -47,7 +47,8 @@ def large_modes(
     room = max([axis_count(spec, len(data.items)), *(min(x.shape[1], most) for x in known)])
     room, held = min(-(-room // STRIP) * STRIP, most), dict[str, float]()
     typical = [typical_value(spec, name) for name in ("sharpness", "lapse")]
-    layout, is_dot = np.empty((len(data.items), 0)), response_of(spec).is_dot
+    layout: Floats = np.empty((len(data.items), 0))
+    is_dot = response_of(spec).is_dot
     with announce(COMPILING, progressbar):
         compile_model(spec.replace(max_dim=room), data)
     while True:

@@ -16,13 +16,13 @@ from bayes_infotuple._support.progress import announce
 from bayes_infotuple.inference.point import Landscape, Modes, Optimum
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.layouts.sparse import (
-    LOADING,
     depth_prior,
     likeliest_levels,
     ramp,
     ramp_and_slope,
 )
 from bayes_infotuple.model.spec import AUTO, MAX_DIM, ModelSpec, axis_count, typical_value
+from bayes_infotuple.posterior.loadings import LOADING
 
 _GROWING_STEPS, _SETTLING_STEPS = 100, 300
 _RATE, _LAST_RATE, _MOMENTUM, _MEMORY = 0.25, 0.05, 0.9, 0.98

@@ -134,9 +134,9 @@ def _principal(draws: CoordinateDraws) -> tuple[Floats, Floats]:
     if not draws.response.fixes_axes:
         variances, moves = np.linalg.eigh(layouts.swapaxes(1, 2) @ layouts)
         return variances[:, ::-1].clip(0), moves[..., ::-1]
-    variances = (layouts**2).sum(axis=1)
-    order = np.argsort(-variances, axis=1)
-    return np.take_along_axis(variances, order, 1), np.eye(order.shape[1])[order].swapaxes(1, 2)
+    squares = (layouts**2).sum(axis=1)
+    order = np.argsort(-squares, axis=1)
+    return np.take_along_axis(squares, order, 1), np.eye(order.shape[1])[order].swapaxes(1, 2)
 
 
 def _scores_by_axes_kept(draws: CoordinateDraws, data: Rankings, progressbar: bool) -> Floats:

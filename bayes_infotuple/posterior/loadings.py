@@ -9,10 +9,11 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from bayes_infotuple._support.arrays import Floats, Ints
-from bayes_infotuple.model.layouts.sparse import LOADING
 from bayes_infotuple.model.spec import AUTO, SPARSE
 from bayes_infotuple.posterior.kinds import Kind
 
+# An item loads on an axis if its loading is above this, which is SPoSE's threshold too.
+LOADING = 0.1
 _SURE = 0.95
 
 

@@ -30,8 +30,6 @@ _STRETCH, _BEND = 4.0, 0.3
 _MEAN_SLOPE, _HALF_TURN = (_STRETCH + 1) / 2, (_STRETCH - 1) / 2
 # A start's zeros are raised to this, which lies 5 sds below the bend.
 _FLOOR = 5e-4
-# An item loads on an axis if its coordinate, at a sharpness of 1, is above this. SPoSE's is too.
-LOADING = 0.1
 
 
 def ramp(u: Any) -> Any:
