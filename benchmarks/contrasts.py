@@ -1,4 +1,4 @@
-"""Error rates, power, coverage and cost of `compare_groups`. docs/groups.md has the results.
+"""Error rates, power, coverage and cost of `compare_groups`. docs/reference/groups.md has the results.
 
     python benchmarks/contrasts.py [halvings] [swaps] [coverage] [sharpness] [cost]
 

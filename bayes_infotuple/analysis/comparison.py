@@ -45,7 +45,7 @@ _OTHER_ANSWERS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """The result of `compare_posteriors`. docs/comparing.md defines every column.
+    """The result of `compare_posteriors`. docs/reference/checks.md defines every column.
 
     Attributes
     ----------

@@ -24,7 +24,7 @@ class CoordinatePrior(Part):
         ``"none"`` or a dot product, draws are centred too.
     roles : dict of str to {"place", "vector", "magnitude", "fixed"}
         How your variables along ``"dim"`` move with the layout, where that is not plain from their
-        draws. docs/own-model.md has the rules.
+        draws. docs/reference/own-parts.md has the rules.
 
     Examples
     --------

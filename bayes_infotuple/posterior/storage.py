@@ -1,4 +1,4 @@
-"""A fit as one netCDF file. docs/formats.md describes the layout."""
+"""A fit as one netCDF file. docs/reference/formats.md describes the layout."""
 
 import json
 from collections.abc import Iterator
