@@ -1,8 +1,9 @@
-"""Error rates, power, coverage and cost of `compare_groups`. docs/reference/groups.md has the results.
+"""Error rates, power, coverage and cost of `compare_groups`.
 
     python benchmarks/contrasts.py [halvings] [swaps] [coverage] [sharpness] [cost]
 
 Each finished run is kept in benchmarks/results/contrasts, so it can be stopped and resumed.
+docs/reference/groups.md has the results.
 """
 
 import json

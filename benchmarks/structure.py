@@ -1,4 +1,6 @@
-"""`explain`, `clusters`, `axis` and population intervals. docs/reference/explaining.md has the results.
+"""`explain`, `clusters`, `axis` and population intervals.
+
+docs/reference/explaining.md has the results.
 
     python benchmarks/structure.py [shapes] [cars] [eggs] [population]
 

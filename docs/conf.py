@@ -67,12 +67,13 @@ copybutton_prompt_is_regexp = True
 
 
 def navigation(readme: str) -> str:
-    """The sidebar lists what the README's Documentation section links to, in that order."""
+    """The sidebar has the headings and links of the README's Documentation section."""
     section = readme.partition("\n## Documentation\n")[2].partition("\n## ")[0]
-    entries = re.findall(r"\[([^]]+)\]\(([^)#]+)\)", section)
     trees = ""
-    for caption, suffix in {"Manual": ".md", "Notebooks": ".ipynb"}.items():
-        pages = "".join(f"{name} <{path}>\n" for name, path in entries if path.endswith(suffix))
+    for group in section.split("\n### ")[1:]:
+        caption = group.partition("\n")[0]
+        entries = re.findall(r"\[([^]]+)\]\(([^)#]+)\)", group)
+        pages = "".join(f"{name} <{path}>\n" for name, path in entries)
         trees += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{pages}```\n"
     return trees
 

@@ -10,17 +10,24 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+import tutorial_data
 
+import bayes_infotuple as bi
 from bayes_infotuple.cli.app import main
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Chains are short, unless this variable asks for the fits that a reader gets.
+IS_FULL_SIZE = os.environ.get("EXAMPLES_SIZE") == "full"
+SHORT_CHAINS = {"draws": 100, "tune": 100, "chains": 2}
 LANGUAGES = {"python": "python", "py": "python", "sh": "sh", "bash": "sh", "shell": "sh"}
 FENCE = re.compile(
     r"^(?P<exempt> *<!-- not run: \S[^\n]* -->\n)?"
     r"(?P<indent> *)```(?P<language>[^\n]*)\n(?P<code>.*?)^(?P=indent)```$",
     re.MULTILINE | re.DOTALL,
 )
+# Output that depends on no draw, which the page must therefore print as it is shown.
+PRINTED = re.compile(r"^<!-- printed exactly -->\n```\w+\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # What ties a block's lines together, so that one shell must run them all.
 SHELL_STATE = re.compile(r"<<|^\s*((cd|export|for|if|while)\s|\w+=)", re.MULTILINE)
 
@@ -80,6 +87,13 @@ def run_page(text, name):
             exec(compile("\n" * (block.line - 1) + block.code, name, "exec"), variables)
 
 
+def unprinted(text, output):
+    """The lines that a page promises and did not print."""
+    promised = [line for block in PRINTED.findall(text) for line in block.splitlines()]
+    printed = {line.rstrip() for line in output.splitlines()}
+    return [line for line in promised if line not in printed]
+
+
 @pytest.fixture(scope="module")
 def demo_output(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -89,15 +103,41 @@ def demo_output(tmp_path_factory):
     return folder / "demo-output"
 
 
+@pytest.fixture
+def short_chains(monkeypatch):
+    whole = bi.EmbeddingModel.fit
+
+    def fit(model, data, method="mcmc", **options):
+        defaults = SHORT_CHAINS if method == "mcmc" and not IS_FULL_SIZE else {}
+        return whole(model, data, method, **defaults | options)
+
+    monkeypatch.setattr(bi.EmbeddingModel, "fit", fit)
+
+
 @pytest.mark.examples
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks_of(page.read_text("utf-8"))], ids=lambda x: x.name
+    "page",
+    [page for page in PAGES if blocks_of(page.read_text("utf-8"))],
+    ids=lambda page: page.relative_to(ROOT).as_posix(),
 )
-def test_a_page_runs(page, demo_output, tmp_path, monkeypatch):
-    shutil.copytree(demo_output, tmp_path / "demo-output")
+def test_a_page_runs(page, request, tmp_path, monkeypatch, capfd):
+    text = page.read_text("utf-8")
+    if page.parent.name == "tutorials":
+        tutorial_data.provide(text, request.getfixturevalue("shared_data"), tmp_path, monkeypatch)
+    elif "demo-output" in text:
+        shutil.copytree(request.getfixturevalue("demo_output"), tmp_path / "demo-output")
+    request.getfixturevalue("short_chains")  # after the demo, which runs whole
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
-    run_page(page.read_text("utf-8"), str(page))
+    run_page(text, str(page))
+    output = capfd.readouterr().out
+    print(output)
+    assert unprinted(text, output) == []
+
+
+def test_promised_output_is_looked_for():
+    page = "<!-- printed exactly -->\n```text\none\ntwo\n```\n\n```text\nroughly\n```\n"
+    assert unprinted(page, "zero\none \ntwo more\n") == ["two"]
 
 
 def test_blocks_run_in_order_unless_exempt(tmp_path, monkeypatch):

@@ -8,14 +8,23 @@ import shutil
 import pandas as pd
 
 
+def provide(page, copies, folder, monkeypatch):
+    """Put in ``folder`` what the text of ``page`` would download."""
+    monkeypatch.setenv("BAYES_INFOTUPLE_DATA", str(copies / "downloads"))
+    if "sketch_triplets" in page:
+        shapes(copies, folder)
+    if "faces.csv" in page:
+        faces(copies, folder)
+
+
 def _splits(folder):
     tables = {name: pd.read_csv(folder / f"{name}.csv") for name in ("train", "test")}
     return pd.concat(tables, names=["split"]).reset_index("split").reset_index(drop=True)
 
 
-def _indices(table):
-    number = {label: place for place, label in enumerate(sorted(set(table["head"])))}
-    return [table[column].map(number) for column in ("head", "rank_1", "rank_2")]
+def _indices(columns):
+    number = {label: place for place, label in enumerate(sorted(set(columns["head"])))}
+    return {part: labels.map(number) for part, labels in columns.items()}
 
 
 def _sides(table):
@@ -32,11 +41,9 @@ def shapes(copies, folder):
         shutil.copyfile(path, pictures / path.name.removeprefix("shape_"))
     table = _splits(copies / "shapes").replace(r"^shape_(.*)", r"\1.png", regex=True)
     table = table.sort_values("rater", kind="stable", ignore_index=True)
-    parts = ("head", "left", "right", "winner")
-    files = dict(zip(parts, (table["head"], *_sides(table), table.rank_1), strict=True))
-    number = {label: place for place, label in enumerate(sorted(set(table["head"])))}
-    export = {part: labels.map(number) for part, labels in files.items()}
-    export |= {"puid": table.rater, "response_time": table.seconds}
+    left, right = _sides(table)
+    files = {"head": table["head"], "left": left, "right": right, "winner": table.rank_1}
+    export = _indices(files) | {"puid": table.rater, "response_time": table.seconds}
     export |= {f"{part}_filename": labels for part, labels in files.items()}
     (data / "fleming_NEXT").mkdir()
     pd.DataFrame(export).to_csv(data / "fleming_NEXT" / "responses.csv", index=False)
@@ -46,7 +53,7 @@ def faces(copies, folder):
     """A tripletTools table, as in github.com/Knowledge-and-Concepts-Lab/tripletTools."""
     table = _splits(copies / "faces")
     left, right = _sides(table)
-    export = dict(zip(("head", "winner", "loser"), _indices(table), strict=True))
+    export = _indices({"head": table["head"], "winner": table.rank_1, "loser": table.rank_2})
     export |= {"worker_id": table.rater, "Center": table["head"], "Left": left, "Right": right}
     export |= {"Answer": table.rank_1, "sampleSet": table.split}
     pd.DataFrame(export).to_csv(folder / "faces.csv", index=False)

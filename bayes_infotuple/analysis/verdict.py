@@ -1,4 +1,7 @@
-"""Whether an approximation is good enough, in plain words. docs/reference/checks.md gives the rules."""
+"""Whether an approximation is good enough, in plain words.
+
+docs/reference/checks.md gives the rules.
+"""
 
 from collections.abc import Mapping
 

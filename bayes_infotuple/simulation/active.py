@@ -139,8 +139,8 @@ def run_active(
         Stop sooner, once the 90% intervals of relative distances are this wide on average. It
         needs an ``mcmc`` posterior.
     strategy : {"infotuple", "information", "gaussian", "paper", "ckl", "random"}
-        See docs/reference/selection.md. ``"gaussian"``, ``"paper"`` and ``"ckl"`` always use the paper's
-        response model, and take only dim, mu and the coordinates' prior from ``model``.
+        See docs/reference/selection.md. ``"gaussian"``, ``"paper"`` and ``"ckl"`` always use
+        the paper's response model, and take only dim, mu and the coordinates' prior from ``model``.
     posterior : {"mcmc", "gaussian", "triplets", "mds", "advi"}, optional
         In place of the strategy's own. ``"triplets"`` and ``"mds"`` are ``"gaussian"`` with
         that ``centre``.
