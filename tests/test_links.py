@@ -3,6 +3,8 @@
 import json
 import re
 from collections import Counter
+from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -18,18 +20,15 @@ CODE = [
     for path in ROOT.glob(pattern)
 ] + list(ROOT.glob("models/*.*"))
 NAMED_PAGE = re.compile(r"\bdocs/[\w/-]+\.md(?:#[\w-]+)?")
-parse = MarkdownIt("commonmark").enable("table").parse
+parse = cache(MarkdownIt("commonmark").enable("table").parse)
 
 
 def text_of(path):
     text = path.read_text("utf-8")
     if path.suffix != ".ipynb":
         return text
-    return "\n\n".join("".join(cell["source"]) for cell in prose_cells(json.loads(text)))
-
-
-def prose_cells(notebook):
-    return [cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"]
+    cells = json.loads(text)["cells"]
+    return "\n\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "markdown")
 
 
 def links_of(path):
@@ -41,7 +40,7 @@ def links_of(path):
 def anchors_of(path):
     """As GitHub makes them."""
     tokens, seen = parse(text_of(path)), Counter()
-    for opening, heading in zip(tokens, tokens[1:], strict=False):
+    for opening, heading in pairwise(tokens):
         if opening.type == "heading_open":
             words = "".join(child.content for child in heading.children).lower()
             anchor = re.sub(r"[^\w -]", "", words).replace(" ", "-")
