@@ -130,8 +130,8 @@ def test_a_page_runs(page, request, tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
     run_page(text, str(page))
-    output = capfd.readouterr().out
-    print(output)
+    output = "\n".join(capfd.readouterr())
+    print(output)  # for pytest -rP
     assert unprinted(text, output) == []
 
 
