@@ -6,7 +6,7 @@ whose positions are exact for a normal posterior at any stable step, correlation
 """
 
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,14 @@ class Stretch(NamedTuple):
     temperature: float
     step_size: float
     n_steps: int
+
+    @classmethod
+    def joined(cls, parts: Sequence["Stretch"]) -> "Stretch":
+        return parts[-1]._replace(
+            diverging=any(part.diverging for part in parts),
+            temperature=float(np.mean([part.temperature for part in parts])),
+            n_steps=sum(part.n_steps for part in parts),
+        )
 
 
 class Particle:

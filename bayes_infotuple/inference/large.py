@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -24,10 +23,11 @@ from bayes_infotuple.posterior.kinds import Langevin
 
 # From this much `_work` a gradient, NUTS takes over five minutes on two cores.
 _LEAST_WORK, _LEAST_PARAMETERS = 1e6, 1000
-# Of all chains together: about eight minutes on two cores, and half a gigabyte.
+# Of all chains together: about ten minutes on two cores, and half a gigabyte.
 _MOST_WORK_UNASKED, _MOST_VALUES_UNASKED = 2.6e11, 125_000_000
-_USUAL_DRAWS, _LEAST_DRAWS = 1000, 100
-# A first run has not forgotten its start, so it understates how well a later one will mix.
+# With fewer than the least, chance alone would put some distance's R-hat above its threshold.
+_USUAL_DRAWS, _LEAST_DRAWS = 1000, 450
+# Short chains' R-hat and ESS are rough guides.
 _MARGIN, _MOST_GROWTH = 1.2, 6
 
 
@@ -66,8 +66,14 @@ def is_large(spec: ModelSpec, data: Rankings) -> bool:
 
 
 def _work(spec: ModelSpec, data: Rankings) -> int:
-    """For one gradient: each item that an answer shows, once and then once a strip of axes."""
-    return int(data.tuple_sizes.sum()) * (1 + math.ceil(axis_count(spec, len(data.items)) / STRIP))
+    """For one gradient: each item that an answer shows, once and then once a strip of axes.
+
+    Each item meets each of the features' components once a strip, too.
+    """
+    n_items = len(data.items)
+    n_strips = math.ceil(axis_count(spec, n_items) / STRIP)
+    n_components = 0 if spec.features is None else min(n_items, len(spec.features.columns))
+    return int(data.tuple_sizes.sum()) * (1 + n_strips) + n_items * n_components * n_strips
 
 
 def fit_langevin(
@@ -85,24 +91,21 @@ def fit_langevin(
     check_size(spec, data, options.stored_draws)
     chains = Particles(spec, data, dispersed_starts(modes, options.chains, rng), progressbar)
     chains.tune(options.tune)
-    draws: Any = options.draws
-    thin, spare, why = options.thin, _most_steps(options, spec, data) // draws, ""
+    chains.sample(draws := options.draws or 0, options.thin)
     while True:
-        values, statistics = chains.sample(draws, thin, why)
         with announce("Aligning the draws", progressbar):
-            groups = {"posterior": posterior_group(spec, data, values, rng)}
-        groups["sample_stats"], spare = sampled_group(statistics), spare - thin
-        del values
-        if spare < 2 * thin:
+            groups = {"posterior": posterior_group(spec, data, chains.values, rng)}
+        groups["sample_stats"] = sampled_group(chains.statistics)
+        if (most := _most_steps(options, spec, data) // (draws * chains.thin)) < 2:
             return Fitted(groups, options=options)
         with announce("Checking convergence", progressbar):
             diagnosis = Langevin(groups, spec).diagnose(data.items)
         if diagnosis.table is None or not (shortfall := mixing_shortfall(diagnosis.table)) > 1:
             return Fitted(groups, diagnosis, options)
-        # More draws would not fit in memory. These count as further tuning, and make room.
         del groups
-        thin = min(math.ceil(thin * np.clip(_MARGIN * shortfall, 2, _MOST_GROWTH)), spare)
-        why = f"Not yet converged; sampling again, {thin} steps to a draw"
+        factor = math.ceil(min(_MARGIN * shortfall, _MOST_GROWTH, most))
+        # Short of a doubling, what is left could never be used.
+        chains.lengthen(most if most < 2 * factor else factor)
 
 
 def _with_draws(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> LangevinOptions:
@@ -112,7 +115,7 @@ def _with_draws(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> La
 
 
 def _most_steps(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> int:
-    """For each chain, over all of its runs."""
+    """For each chain."""
     most = (options.max_draws or 0) * options.thin
     if options.max_draws != DEFAULT_MAX_DRAWS:
         return most

@@ -30,6 +30,8 @@ from bayes_infotuple.model.spec import (
 _DESCENT_STEPS, _CHAIN_STEPS = 40, 200
 # The last axis begins this many e-folds below the first, so that each has a chance to be used.
 _FIRST_FALL = 2.0
+# Enough draws of so many take about 4 GB to fit and to judge.
+_MOST_COORDINATES_UNASKED = 100_000
 
 
 def large_modes(
@@ -42,8 +44,9 @@ def large_modes(
 ) -> Modes:
     if spec.dim != AUTO or not alignment_of(spec).startswith("rotate"):
         return modes_of(spec, data, n_starts, rng, known=known, progressbar=progressbar)
-    most = spec.max_dim or min(len(data.items) - 1, MAX_DIM)
     # The kernel's cost goes by whole strips of axes.
+    affordable = max(_MOST_COORDINATES_UNASKED // len(data.items) // STRIP, 1) * STRIP
+    most = spec.max_dim or min(len(data.items) - 1, MAX_DIM, affordable)
     room = max([axis_count(spec, len(data.items)), *(min(x.shape[1], most) for x in known)])
     room, held = min(-(-room // STRIP) * STRIP, most), dict[str, float]()
     typical = [typical_value(spec, name) for name in ("sharpness", "lapse")]
@@ -55,8 +58,8 @@ def large_modes(
         with announce(f"Trying {room} axes", progressbar):
             landscape = Landscape(spec.replace(max_dim=room), data, *typical)
             landscape.hold(held | {"axis_decay": _FIRST_FALL / room})
-            fresh = landscape.random_layout(rng) * landscape.prior.typical_sds(landscape.shared) / 2
-            layout = np.hstack([layout, fresh[:, layout.shape[1] :]])
+            sds = landscape.prior.typical_sds(landscape.shared)[layout.shape[1] :]
+            layout = np.hstack([layout, rng.normal(0, sds / 4, (len(layout), len(sds)))])
             optimum = descend(landscape, layout, _DESCENT_STEPS)
             optimum = replace(optimum, coordinates=project(optimum.coordinates, room, is_dot))
             start = dispersed_starts(as_modes(landscape, optimum, rng), 1, rng)

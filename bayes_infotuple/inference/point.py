@@ -104,12 +104,11 @@ class Landscape:
             sharpness, lapse = np.array([[self.sharpness], [self.lapse]], float)
             layouts = np.ascontiguousarray(coordinates[None])
             if isinstance(self._blocks, PairBlocks):
-                given = sharpness[None], lapse, scorer.twin, np.array([self.response.power])
-                logp, gradients, *_ = paired_logp(layouts, *given, *self._blocks)
+                arrays = np.array([self.response.power]), *self._blocks
+                found = paired_logp(layouts, sharpness[None], lapse, scorer.twin, *arrays)
             else:
-                given = sharpness, lapse, scorer.twin
-                logp, gradients, *_ = fused_logp(layouts, *given, *self._blocks)
-            total, gradient = float(logp[0]), gradients[0]
+                found = fused_logp(layouts, sharpness, lapse, scorer.twin, *self._blocks)
+            total, gradient = float(found[0][0]), found[1][0]
         for form, gradient_of in self._forms:
             pairs = coordinates, form.first, form.second, np.array([self.response.power])
             scored = pair_distances(*pairs), self.sharpness, self.shared

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from bayes_infotuple._support.arrays import Floats
+from bayes_infotuple._support.arrays import Floats, chunks
 from bayes_infotuple.posterior.groups import DIMS, Dims
 from bayes_infotuple.posterior.roles import Frames
 
@@ -70,13 +70,19 @@ def aligned_values(
         return dict(values)
     layouts, (onto, upright) = placed(values["coordinates"], alignment), _MOVES[alignment]
     flat = layouts.reshape(-1, *layouts.shape[2:])
-    reference = flat[len(flat) // 2]
+    reference: Any = flat[len(flat) // 2]
+    # A large fit has no room for another copy of its draws.
+    parts = list(chunks(len(flat), reference.size))
     for _ in range(_MAX_PASSES):
-        moves = onto(flat, reference)
-        previous, reference = reference, (flat @ moves).mean(axis=0)
+        moves = onto(flat, reference).astype(flat.dtype)
+        previous, reference = reference, sum((flat[x] @ moves[x]).sum(axis=0) for x in parts)
+        reference = reference / len(flat)
         if np.linalg.norm(reference - previous) <= 1e-4 * np.linalg.norm(reference):
             break
     moves = moves @ upright(reference)
+    moved = flat.copy() if layouts is values["coordinates"] else flat
+    for part in parts:
+        moved[part] = flat[part] @ moves[part]
     moves = moves.reshape(*layouts.shape[:2], *moves.shape[1:])
     origins = values["coordinates"].mean(axis=2) * (layouts is not values["coordinates"])
     frames = Frames(moves, origins, swaps_only=onto is not rotation_onto)
@@ -84,7 +90,11 @@ def aligned_values(
     if alignment == "reorder":
         # With no flip and no shift, places, vectors and magnitudes all move alike.
         roles = {name: "vector" for name in others if "dim" in dims.get(name, ())} | dict(roles)
-    return {**values, "coordinates": layouts @ moves, **frames.moved(others, dims, roles)}
+    return {
+        **values,
+        "coordinates": moved.reshape(layouts.shape),
+        **frames.moved(others, dims, roles),
+    }
 
 
 def _relabelling_onto(layouts: Floats, reference: Floats) -> Floats:

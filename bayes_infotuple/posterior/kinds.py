@@ -156,9 +156,9 @@ class Langevin(Mcmc):
             f"We kept {n_chains} chains of {n_draws:,} draws, {thin} steps apart, after "
             f"{settings['tune']:,} tuning steps, from Langevin dynamics with a diagonal "
             "preconditioner and no Metropolis correction (BAOAB; Leimkuhler and Matthews, 2013)."
-        ) + (
-            " Earlier draws, in which R-hat or the effective sample size fell short, were dropped."
-        ) * (thin > settings["thin"])
+        ) + (" Chains were lengthened while R-hat or the effective sample size fell short.") * (
+            thin > settings["thin"]
+        )
 
 
 class Advi(Sampled):

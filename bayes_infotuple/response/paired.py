@@ -18,6 +18,7 @@ from bayes_infotuple._kernels.transposes import AXES_AT_ONCE
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.data.tasks import by_shape
+from bayes_infotuple.response.distances import DOT
 from bayes_infotuple.response.fused import choices_logp
 from bayes_infotuple.response.pair_rows import (
     measure_pairs,
@@ -46,7 +47,7 @@ def suits_pairs(response: Response, data: Rankings, n_axes: int) -> bool:
         return False
     is_narrow = n_axes <= AXES_AT_ONCE and response.can_fuse(data)
     pairs_recur = data.tuple_sizes.sum() > _MOST_REPEATS * len(data.items) ** 2 / 2
-    return response.power in (0, 2) and not is_narrow and not pairs_recur
+    return response.power in (DOT, 2) and not is_narrow and not pairs_recur
 
 
 class PairBlocks(NamedTuple):
@@ -106,7 +107,7 @@ def paired_logp(
     Each has one entry for all, or one a rater; ``sharpness`` is (rater, task).
     """
     ends, counts = np.ascontiguousarray(ends), np.ascontiguousarray(counts)
-    (n_layouts, n_items, dim), total, is_dot = layouts.shape, np.zeros(1), power[0] == 0
+    (n_layouts, n_items, dim), total, is_dot = layouts.shape, np.zeros(1), power[0] == DOT
     points, by_point = zero_rows(n_layouts * n_items, dim), zero_rows(n_layouts * n_items, dim)
     for layout in range(n_layouts):
         for item in range(n_items):

@@ -81,12 +81,16 @@ def test_its_settings_and_seed_repeat_it(data):
     assert again.coordinate_draws().equals(fit.coordinate_draws())
 
 
-def test_short_chains_are_run_again_with_their_draws_further_apart(data):
+def test_short_chains_are_lengthened_with_their_draws_further_apart(data):
     once, again = (MODEL.fit(data, **BRIEF, **more) for more in ({}, {"max_draws": 200}))
     assert "Fit again with thin=" in once.diagnose().problems[-1]
     assert once.idata.sample_stats["n_steps"].max() == 5
-    assert 5 < again.idata.sample_stats["n_steps"].max() <= 45
-    assert again.idata.posterior.sizes["draw"] == 20
+    factor = int(again.idata.sample_stats["n_steps"].max()) // 5
+    assert 2 <= factor <= 10
+    first, longer = (fit.idata.posterior["sharpness"].values for fit in (once, again))
+    assert longer.shape == first.shape
+    assert np.isin(longer[:, 0], first).all()
+    assert len(np.unique(longer)) == longer.size
 
 
 def test_draws_that_are_too_hot_fail_the_diagnostics(data, monkeypatch):
