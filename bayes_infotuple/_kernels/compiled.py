@@ -12,7 +12,9 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_CACHED = {"cache": True, "nogil": True, "error_model": "numpy"}
+# No kernel is passed as a value, which is what the C wrapper is compiled for.
+_USUAL = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_CACHED = {"cache": True, "nogil": True, **_USUAL}
 
 _PACKAGE = Path(__file__).parents[1]
 _COMPILES = re.compile(
@@ -70,8 +72,7 @@ def unfused_kernel(function: F) -> F:
 
 def inlined(function: F) -> F:
     """Compile into the caller's loop, with the arithmetic kept in its written order."""
-    options = {"forceinline": True, "error_model": "numpy"}
-    return cast(F, numba.njit(function, fastmath={"contract"}, **options))
+    return cast(F, numba.njit(function, fastmath={"contract"}, forceinline=True, **_USUAL))
 
 
 @contextmanager

@@ -3,13 +3,15 @@
 import dataclasses
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayes_infotuple._compat import import_arviz_quietly
 from bayes_infotuple._support.arrays import Floats
 from bayes_infotuple._support.checks import next_seed
+from bayes_infotuple.inference.sampler import Sampler
+from bayes_infotuple.inference.twin import TwinDensity, has_twin, twin_arrays
 from bayes_infotuple.inference.variables import ChainStart, point_at, values_at
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.habits import HabitPrior
@@ -19,9 +21,6 @@ from bayes_infotuple.model.spec import AUTO, ModelSpec, editions_of, response_of
 from bayes_infotuple.model.terms import terms_of
 from bayes_infotuple.parts.compiling import own_graphs
 from bayes_infotuple.response.rule import Twinned
-
-if TYPE_CHECKING:
-    from bayes_infotuple.inference.sampler import Sampler
 
 COMPILING = "Compiling the model, which is slow only the first time"
 
@@ -68,8 +67,6 @@ def sample_chains(
 
 def model_arrays(spec: ModelSpec, data: Rankings, point: dict[str, Any]) -> dict[str, Any]:
     """All that the compiled model is given, by name. A point holds its constants."""
-    from bayes_infotuple.model.build import answer_arrays
-
     prior, n_raters = layouts_of(spec, data.items), len(modelled_raters(spec, data))
     sizes = {"item": len(data.items), "dim": prior.n_axes, "rater": n_raters}
     return sizes | answer_arrays(spec, data) | prior.arrays | point
@@ -84,8 +81,11 @@ class _Kind:
     data: Rankings = dataclasses.field(compare=False)
 
 
-def compile_model(spec: ModelSpec, data: Rankings) -> "Sampler":
-    """For answers like these. It is kept for the process."""
+def compile_model(spec: ModelSpec, data: Rankings) -> Sampler:
+    """For answers like these. What is compiled is kept for the process."""
+    import_arviz_quietly()  # before nutpie or PyMC does
+    if has_twin(spec, data):
+        return Sampler(TwinDensity(spec))
     response = response_of(spec)
     sizes: dict[str, Any] = {"features": None, "metric": None, "max_dim": None}
     sizes["dim"] = AUTO if spec.dim == AUTO else 2
@@ -102,14 +102,22 @@ def compile_model(spec: ModelSpec, data: Rankings) -> "Sampler":
         layouts_of(spec, data.items).identity,
         answers,
     )
-    import_arviz_quietly()
     with own_graphs():
         return _compiled(_Kind(key, spec, data))
 
 
 @lru_cache(maxsize=16)
-def _compiled(kind: _Kind) -> "Sampler":
-    from bayes_infotuple.inference.sampler import Sampler
+def _compiled(kind: _Kind) -> Sampler:
+    from bayes_infotuple.inference.density import CompiledDensity
     from bayes_infotuple.model.build import build_model
 
-    return Sampler(build_model(kind.spec, kind.data, "polar"))
+    return Sampler(CompiledDensity(build_model(kind.spec, kind.data, "polar")))
+
+
+def answer_arrays(spec: ModelSpec, data: Rankings) -> dict[str, Any]:
+    """What `compile_model`'s density takes of the answers, by name."""
+    if has_twin(spec, data):
+        return twin_arrays(spec, data)
+    from bayes_infotuple.model import build
+
+    return build.answer_arrays(spec, data)

@@ -19,10 +19,9 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.linker import NumbaLinker
 
 from bayes_infotuple._kernels.compiled import source_digest
-from bayes_infotuple.inference.nuts import LOG_DENSITY_TYPE, REJECTED, BoundDensity, as_pointer
+from bayes_infotuple.inference.nuts import LOG_DENSITY_TYPE, REJECTED, ROW, BoundDensity, as_pointer
 
-# The first row of the table is nuts.py's, and begins with its request to stop. Each later row
-# holds an array's address and shape. Each operation inside a try is slow to compile.
+# nuts.py lays out the table. Each operation inside a try is slow to compile.
 _SOURCE = """
 def log_density(size, vector, gradient, logp, table):
     rows = carray(table, ({n_rows}, {width}), np.int64)
@@ -39,7 +38,6 @@ def log_density(size, vector, gradient, logp, table):
         total += slopes[i]
     return 0 if np.isfinite(total) else {rejected}
 """
-_MOST_AXES = 7
 
 
 class _GraphKeeper(NumbaLinker):
@@ -53,6 +51,7 @@ class CompiledDensity:
     """A function of the unconstrained values of the model's free variables, in their order."""
 
     def __init__(self, model: Any) -> None:
+        self.names = [variable.name for variable in model.value_vars]
         vector, start, pieces = pt.dvector("vector"), 0, {}
         for variable in model.value_vars:
             shape = pytensor.shared(np.zeros(variable.ndim, np.int64), f"{variable.name}.shape")
@@ -78,10 +77,7 @@ class CompiledDensity:
             np.array(values.get(x.name, x.get_value(borrow=True)), x.dtype, order="C")
             for x in self._inputs
         ]
-        rows = np.zeros((len(arrays), 1 + _MOST_AXES), np.int64)
-        for row, array in zip(rows, arrays, strict=True):
-            row[: 1 + array.ndim] = array.ctypes.data, *array.shape
-        return BoundDensity(self._function, rows, arrays)
+        return BoundDensity.over(self._function, arrays)
 
 
 def _c_function(graph: Any, key: str | None, inputs: list[Any]) -> Any:
@@ -91,7 +87,7 @@ def _c_function(graph: Any, key: str | None, inputs: list[Any]) -> Any:
 
     arrays = ", ".join(array(row, variable) for row, variable in enumerate(inputs, start=1))
     source = _SOURCE.format(
-        n_rows=1 + len(inputs), width=1 + _MOST_AXES, arrays=arrays, rejected=REJECTED
+        n_rows=1 + len(inputs), width=ROW, arrays=arrays, rejected=REJECTED
     )
     names = {"graph": graph, "carray": numba.carray, "as_pointer": as_pointer, "np": np}
     key = key and f"{key}_{zlib.crc32(source.encode())}_{source_digest()}"

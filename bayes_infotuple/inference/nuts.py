@@ -27,6 +27,8 @@ REJECTED = 4
 # The first row of a chain's table: a request to stop, where the draws go, how many have been made
 # (counted from minus the tuning steps), and how many fit.
 _STOP, _DRAWS, _MADE, _ROOM = range(4)
+# Each later row holds the address of one of the density's arrays, and then its shape.
+ROW = 8
 
 # nutpie's sampler statistics that are kept, under ArviZ's names.
 _STATISTICS = {
@@ -46,6 +48,13 @@ class BoundDensity(NamedTuple):
     function: Any
     rows: Ints
     arrays: list[Any]  # which the rows point into
+
+    @classmethod
+    def over(cls, function: Any, arrays: list[Any]) -> "BoundDensity":
+        rows = np.zeros((len(arrays), ROW), np.int64)
+        for row, array in zip(rows, arrays, strict=True):
+            row[: 1 + array.ndim] = array.ctypes.data, *array.shape
+        return cls(function, rows, arrays)
 
 
 @intrinsic

@@ -1,20 +1,27 @@
-"""NUTS on any PyMC model: compiled once, then run on any of its data from any starts."""
+"""NUTS on any density: compiled once, then run on any of its data from any starts."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from bayes_infotuple._support.arrays import Floats
-from bayes_infotuple.inference.density import CompiledDensity
 from bayes_infotuple.inference.nuts import BoundDensity, run_nuts
+
+
+class Density(Protocol):
+    """A function of one vector, which holds the unconstrained variables in the order of `names`."""
+
+    names: list[str]
+
+    def given(self, data: Mapping[str, Any], shapes: Mapping[str, Any]) -> BoundDensity: ...
 
 
 class Sampler:
     """A *point* holds a value for each of the model's unconstrained variables, by name."""
 
-    def __init__(self, model: Any) -> None:
-        self._names, self._density = [x.name for x in model.value_vars], CompiledDensity(model)
+    def __init__(self, density: Density) -> None:
+        self._names, self._density = density.names, density
 
     def sample(
         self,

@@ -81,7 +81,6 @@ class Transform(NamedTuple):
     suffix: str
     forward: Callable[[Any], Any]
     backward: Callable[[Any], Any]
-    log_jacobian: Callable[[Any], Any]  # of ``backward``, at the variable's own value
 
     def moved(self, value: float, step: float) -> float:
         return float(self.backward(self.forward(value) + step))
@@ -89,17 +88,52 @@ class Transform(NamedTuple):
 
 def transform_of(prior: Prior) -> Transform:
     bounded = {
-        (-np.inf, np.inf): Transform("", np.asarray, np.asarray, np.zeros_like),
-        (0, np.inf): Transform("_log__", np.log, np.exp, np.log),
-        (0, 1): Transform(
-            "_logodds__", special.logit, special.expit, lambda p: np.log(p * (1 - p))
-        ),
+        (-np.inf, np.inf): Transform("", np.asarray, np.asarray),
+        (0, np.inf): Transform("_log__", np.log, np.exp),
+        (0, 1): Transform("_logodds__", special.logit, special.expit),
     }
     return bounded[_support(prior)]
 
 
 def unconstrained_logp(prior: Prior, value: float) -> float:
-    return float(prior.to_scipy().logpdf(value) + transform_of(prior).log_jacobian(value))
+    u, terms = transform_of(prior).forward(value), unconstrained_terms(prior)
+    total = terms.constant + terms.linear * u - terms.quadratic * (u - terms.centre) ** 2
+    if prior.distribution == "Beta":
+        return float(total - terms.softplus * np.logaddexp(0, u))
+    return float(total - terms.exponential * value - terms.squared * value**2)
+
+
+class LogDensity(NamedTuple):
+    """Of the unconstrained variable u. Every family's is of the form
+
+    constant + linear u - quadratic (u - centre)^2 - exponential e^u - squared e^2u
+    - softplus log(1 + e^u).
+    """
+
+    constant: float
+    linear: float = 0
+    quadratic: float = 0
+    centre: float = 0
+    exponential: float = 0
+    squared: float = 0
+    softplus: float = 0
+
+
+def unconstrained_terms(prior: Prior) -> LogDensity:
+    match prior.distribution, prior._values:
+        case "Normal" | "LogNormal", (mu, sigma):
+            constant = -np.log(sigma * np.sqrt(2 * np.pi))
+            return LogDensity(constant, quadratic=0.5 / sigma**2, centre=mu)
+        case "Gamma", (alpha, beta):
+            constant = alpha * np.log(beta) - special.gammaln(alpha)
+            return LogDensity(constant, alpha, exponential=beta)
+        case "HalfNormal", (sigma,):
+            return LogDensity(-np.log(sigma * np.sqrt(np.pi / 2)), 1, squared=0.5 / sigma**2)
+        case "Exponential", (lam,):
+            return LogDensity(np.log(lam), 1, exponential=lam)
+        case "Beta", (alpha, beta):
+            return LogDensity(-special.betaln(alpha, beta), alpha, softplus=alpha + beta)
+    raise NotImplementedError(prior)
 
 
 @cache

@@ -4,7 +4,8 @@ Fitting spends nearly all of its time here. Sixteen answers of one shape share e
 and nothing as large as the answers is written to memory.
 
 Where few pairs of items recur along many axes, each pair's distance is worked out once. The answers
-then see a line, with every head at zero and each pair at its distance.
+then see a line, with every head at zero and each pair at its distance. So do answers without a
+head, if one pair scores each of their options. A line needs all raters to share one layout.
 """
 
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import numpy as np
 from scipy.special import perm
 
 from bayes_infotuple._kernels.compiled import inlined, model_kernel
-from bayes_infotuple._kernels.elementary import exp, log
+from bayes_infotuple._kernels.elementary import exp, log, sqrt
 from bayes_infotuple._kernels.lanes import (
     LANES,
     filled,
@@ -27,8 +28,9 @@ from bayes_infotuple._kernels.lanes import (
 from bayes_infotuple._kernels.transposes import AXES_AT_ONCE, gather, scatter_add
 from bayes_infotuple._support.arrays import PAD, Floats, Ints, distinct_pairs
 from bayes_infotuple.data.rankings import Rankings
-from bayes_infotuple.response.distances import coordinate_gradient, pair_distances
-from bayes_infotuple.response.similarity_twins import dissimilarity
+from bayes_infotuple.data.tasks import trait_of
+from bayes_infotuple.response.answer_index import AnswerIndex
+from bayes_infotuple.response.similarity_twins import TINY, dissimilarity
 
 # A pair's distance costs about as much as this many of an answer's.
 _PAIR_COST = 4
@@ -52,8 +54,13 @@ class AnswerBlocks(NamedTuple):
     ) -> "AnswerBlocks":
         """``shared_axes`` counts the layout's, if all raters have the same or only weigh them."""
         raters = np.zeros(len(data), np.int64) if raters is None else raters
-        rows = np.column_stack([raters, data.tuple_sizes - 1, data.n_choices, data.heads])
-        rows = np.column_stack([rows, data.bodies])
+        heads, bodies, on_line = data.heads, data.bodies, [np.empty(0, np.int64)] * 2
+        if is_headless := not trait_of(data.tasks, "has_head").all():
+            index = AnswerIndex.of(data)
+            places = LANES + np.take_along_axis(index.slots, index.orders, 1)
+            heads, bodies = 0 * heads, np.where(index.orders == PAD, PAD, places)
+            on_line = [index.first, index.second]
+        rows = np.column_stack([raters, (bodies != PAD).sum(axis=1), data.n_choices, heads, bodies])
         rows = rows[np.lexsort(rows.T[::-1])]
         firsts = _run_starts(rows)
         rows, repeats = rows[firsts], np.diff(firsts, append=len(rows))
@@ -70,8 +77,10 @@ class AnswerBlocks(NamedTuple):
         members = np.zeros((len(shapes), rows.shape[1] - 3, LANES), np.int32)
         counts = np.zeros((len(shapes), LANES))
         members[block, :, lane], counts[block, lane] = rows[:, 3:], repeats
-        used, on_line = members[:, :, 0] != PAD, [np.empty(0, np.int64)] * 2
-        if shared_axes > AXES_AT_ONCE:
+        used = members[:, :, 0] != PAD
+        if is_headless:
+            members[:, 0] = np.arange(LANES)
+        elif shared_axes > AXES_AT_ONCE:
             is_body = (counts[:, None] > 0) & (members[:, 1:] != PAD)
             heads = np.broadcast_to(members[:, :1], is_body.shape)
             *ends, pairs = distinct_pairs(heads[is_body], members[:, 1:][is_body], len(data.items))
@@ -104,44 +113,32 @@ def fused_logp(
     """The total (1,), and its gradients in ``layouts`` (rater, item, dim), sharpness and lapse.
 
     Each of those three has one entry for all, or one a rater; ``twin`` is the similarity's.
-    """
-    if not len(first):
-        return _in_one_pass(layouts, sharpness, lapse, twin, shapes, members, counts, chance)
-    euclidean, line = np.full(1, 2.0), np.zeros((1, LANES + len(first), 1))
-    distances = pair_distances(layouts[0], first, second, euclidean)
-    for pair in range(len(first)):
-        line[0, LANES + pair, 0] = distances[pair]
-    total, by_line, by_sharpness, by_lapse = _in_one_pass(
-        line, sharpness, lapse, twin, shapes, members, counts, chance
-    )
-    by_distance = by_line.reshape(-1)[LANES:]
-    gradient = coordinate_gradient(by_distance, distances, layouts[0], first, second, euclidean)
-    return total, gradient.reshape(layouts.shape), by_sharpness, by_lapse
-
-
-@model_kernel
-def _in_one_pass(
-    layouts: Floats,
-    sharpness: Floats,
-    lapse: Floats,
-    twin: Floats,
-    shapes: Ints,
-    members: Ints,
-    counts: Floats,
-    chance: Floats,
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """With T_j the sum of the scores from place j on, choice j has probability q_j = s_j / T_j, and
+    With T_j the sum of the scores from place j on, choice j has probability q_j = s_j / T_j, and
 
     d log p / d log s_i = [i was chosen] - q_i sum over choices j <= i of T_i / T_j.
     """
+    # This is all one function, since Numba would compile a part and then optimise it again here.
     members, counts = np.ascontiguousarray(members), np.ascontiguousarray(counts)
-    n_layouts, n_items, dim = layouts.shape
+    n_layouts, n_items, dim = (1, LANES + len(first), 1) if len(first) else layouts.shape
     n_groups = -(-dim // AXES_AT_ONCE)
     n_axes, total = n_groups * AXES_AT_ONCE, np.zeros(1)
-    points, by_point = _in_groups(layouts), _in_groups(np.zeros(layouts.shape))
+    # Each is an array (layout, group of axes, item, axis), with its first three axes as one.
+    n_records = n_layouts * n_groups * n_items
+    points, by_point = _zero_records(n_records, total), _zero_records(n_records, total)
+    for pair in range(len(first)):
+        a, b, squared = np.uintp(first[pair]), np.uintp(second[pair]), TINY
+        for axis in range(layouts.shape[2]):
+            apart = layouts[0, a, axis] - layouts[0, b, axis]
+            squared += apart * apart
+        points[LANES + pair, 0] = sqrt(squared)
+    for layout in range(0 if len(first) else n_layouts):
+        for axis in range(dim):
+            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
+            for item in range(n_items):
+                points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
     by_sharpness, by_lapse = np.zeros(len(sharpness)), np.zeros(len(lapse))
 
-    width = 0
+    width = np.int64(0)  # a literal would compile new_table again
     for block in range(len(shapes)):
         width = max(width, shapes[block, 1])
     gaps, spans = new_table((width + 1) * n_axes, total), new_table(width, total)
@@ -203,7 +200,22 @@ def _in_one_pass(
                 row, start = member * n_axes + group * AXES_AT_ONCE, origin + group * n_items
                 scatter_add(gaps, row, by_point, start, members, heads + member)
         heads += size + 1
-    return total, _from_groups(by_point, layouts), by_sharpness, by_lapse
+
+    gradient = np.zeros(layouts.shape)
+    for pair in range(len(first)):
+        a, b = np.uintp(first[pair]), np.uintp(second[pair])
+        pull = by_point[LANES + pair, 0] / points[LANES + pair, 0]
+        for axis in range(layouts.shape[2]):
+            # Only some builds would fuse a product that is used twice.
+            here, there = layouts[0, a, axis], layouts[0, b, axis]
+            gradient[0, a, axis] += pull * (here - there)
+            gradient[0, b, axis] += pull * (there - here)
+    for layout in range(0 if len(first) else n_layouts):
+        for axis in range(dim):
+            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
+            for item in range(n_items):
+                gradient[layout, item, axis] = by_point[start + item, axis % AXES_AT_ONCE]
+    return total, gradient, by_sharpness, by_lapse
 
 
 @inlined
@@ -233,29 +245,9 @@ def choices_logp(
     return logp - log(denominator)
 
 
-@model_kernel
-def _in_groups(layouts: Floats) -> Floats:
-    """An array (layout, group of axes, item, axis), with its first three axes as one."""
-    n_layouts, n_items, dim = layouts.shape
-    n_groups = -(-dim // AXES_AT_ONCE)
-    table = new_table(n_layouts * n_groups * n_items * AXES_AT_ONCE // LANES + 1, np.empty(0))
-    table.fill(0.0)
-    points = table.reshape(-1, AXES_AT_ONCE)
-    for layout in range(n_layouts):
-        for axis in range(dim):
-            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
-            for item in range(n_items):
-                points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
-    return points
-
-
-@model_kernel
-def _from_groups(points: Floats, like: Floats) -> Floats:
-    n_layouts, n_items, dim = like.shape
-    layouts, n_groups = np.empty(like.shape), -(-dim // AXES_AT_ONCE)
-    for layout in range(n_layouts):
-        for axis in range(dim):
-            start = (layout * n_groups + axis // AXES_AT_ONCE) * n_items
-            for item in range(n_items):
-                layouts[layout, item, axis] = points[start + item, axis % AXES_AT_ONCE]
-    return layouts
+@inlined
+def _zero_records(count: int, like: Floats) -> Floats:
+    table = new_table(count * AXES_AT_ONCE // LANES + 1, like)
+    for row in range(len(table)):
+        store(table, row, filled(table, 0.0))
+    return table.reshape(len(table) * LANES // AXES_AT_ONCE, AXES_AT_ONCE)

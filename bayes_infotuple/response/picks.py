@@ -4,8 +4,16 @@ import math
 
 import numpy as np
 
-from bayes_infotuple._kernels.compiled import model_kernel
+from bayes_infotuple._kernels.compiled import inlined, model_kernel
 from bayes_infotuple._support.arrays import Floats
+
+
+@inlined
+def _log_sum(x: float, y: float) -> float:
+    """``np.logaddexp``, which is slow to compile."""
+    if x == y:
+        return x + math.log(2.0)
+    return (x if x > y else y) + math.log1p(math.exp(-abs(x - y)))
 
 
 @model_kernel
@@ -20,13 +28,13 @@ def pick_logp(log_scores: Floats, n_picked: int, slopes: Floats) -> float:
     log_totals, logp = np.empty(n_subsets), np.empty(n_subsets)
     log_totals[0], logp[0] = log_scores[n_picked], 0.0
     for unpicked in range(n_picked + 1, len(log_scores)):
-        log_totals[0] = np.logaddexp(log_totals[0], log_scores[unpicked])
+        log_totals[0] = _log_sum(log_totals[0], log_scores[unpicked])
     for subset in range(1, n_subsets):
         ways, member = -np.inf, 0
         for i in range(n_picked):
             if subset >> i & 1:
-                ways, member = np.logaddexp(ways, log_scores[i] + logp[subset ^ 1 << i]), i
-        log_totals[subset] = np.logaddexp(log_totals[subset ^ 1 << member], log_scores[member])
+                ways, member = _log_sum(ways, log_scores[i] + logp[subset ^ 1 << i]), i
+        log_totals[subset] = _log_sum(log_totals[subset ^ 1 << member], log_scores[member])
         logp[subset] = ways - log_totals[subset]
 
     for i in range(len(log_scores)):
