@@ -1,5 +1,7 @@
 """Exact sums over every order of a body, in the precision of the scores that they are given."""
 
+from functools import cache, partial
+
 import numpy as np
 
 from bayes_infotuple._kernels.compiled import kernel
@@ -21,6 +23,8 @@ from bayes_infotuple.selection.orders import (
 
 # So few candidates' scores stay in the processor's cache.
 _CANDIDATES_AT_ONCE = 64
+# Below this, float32 holds a log score to 1e-5.
+_MOST_SINGLE_SCORE = 256
 
 
 @kernel
@@ -122,13 +126,21 @@ class EnumeratedAnswers:
 
     def __init__(self, rule: Twinned, size: int, n_choices: int, lapse: Floats) -> None:
         self.plan = order_plan(rule.is_chain, size, n_choices)
-        self.n_answers, self.responses = self.plan.n_orders, Responses.of(lapse, self.plan.n_orders)
+        self.n_answers = self.plan.n_orders
+        self._responses = cache(partial(Responses.of, lapse, self.n_answers))
 
     def information(self, log_scores: Floats, bodies: Ints) -> Floats:
-        return information_of_bodies(as_table(log_scores), bodies, self.responses, self.plan)
+        responses = self._responses(log_scores.dtype)
+        return information_of_bodies(as_table(log_scores), bodies, responses, self.plan)
 
     def contrasts(self, log_scores: Floats, bodies: Ints) -> Floats:
-        return contrasts(as_table(log_scores), bodies, self.responses, self.plan)
+        return contrasts(as_table(log_scores), bodies, self._responses(log_scores.dtype), self.plan)
+
+
+def narrowed(log_scores: Floats, answers: object) -> Floats:
+    """As float32, if these answers' kernels take that and it holds the scores well enough."""
+    fits = isinstance(answers, EnumeratedAnswers) and np.abs(log_scores).max() < _MOST_SINGLE_SCORE
+    return log_scores.astype(np.float32) if fits else log_scores
 
 
 def every_answer(

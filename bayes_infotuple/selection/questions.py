@@ -55,6 +55,9 @@ class PossibleAnswers:
     def contrasts(self, head: int, bodies: Ints) -> Floats:
         return contrasts_of(self.probabilities(head, bodies))
 
+    def rough_contrasts(self, head: int, bodies: Ints) -> Floats:
+        return self.contrasts(head, bodies).astype(np.float32)
+
     def probabilities(self, head: int, bodies: Ints) -> Floats:
         """Shaped (candidate, answer, draw)."""
         stop_if_abandoned()

@@ -16,7 +16,7 @@ from bayes_infotuple._support.threads import single_threaded_blas, threaded_map
 from bayes_infotuple.data.questions import Question
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.selection.candidates import AnyTuple, CandidateSource
-from bayes_infotuple.selection.criteria import Criterion, PossibleRankings, information
+from bayes_infotuple.selection.criteria import Criterion, PossibleRankings, best_of, information
 from bayes_infotuple.selection.orders import choices_made
 from bayes_infotuple.selection.questions import PossibleAnswers, is_listed
 from bayes_infotuple.selection.variance import (
@@ -99,10 +99,13 @@ class Search:
         quotas = Counter(dict.fromkeys(heads, each))
         if remainder:
             with single_threaded_blas():
-                best = threaded_map(lambda h: self.criterion(h, self._bodies(h, 1)).max(), heads)
+                best = threaded_map(self._best_score, heads)
                 scores = list(tracked(best, "Choosing heads", len(heads), self.progressbar))
             quotas.update(heads[i] for i in np.argsort(scores, kind="stable")[-remainder:])
         return +quotas
+
+    def _best_score(self, head: int) -> float:
+        return best_of(self.criterion, head, self._bodies(head, 1), 1)[1][0]
 
     def _bodies(self, head: int, at_least: int) -> Ints:
         # A stream per head keeps the result independent of the threads.
@@ -123,13 +126,12 @@ class Search:
         if not len(bodies):
             return []
         if not isinstance(self.criterion, VarianceReduction):
-            scores = self.criterion(head, bodies)
-            best = np.argsort(-scores, kind="stable")[:quota]
-            return [Choice(head, bodies[index], scores[index]) for index in best]
+            best = zip(*best_of(self.criterion, head, bodies, quota), strict=True)
+            return [Choice(head, bodies[place], score) for place, score in best]
         choices = []
         for _ in range(min(quota, len(bodies))):
-            scores = self.criterion(head, bodies)
-            choices.append(Choice(head, bodies[scores.argmax()], float(scores.max())))
+            (place,), (score,) = best_of(self.criterion, head, bodies, 1)
+            choices.append(Choice(head, bodies[place], float(score)))
             self.criterion.record(head, choices[-1].body)
-            bodies = np.delete(bodies, scores.argmax(), axis=0)
+            bodies = np.delete(bodies, place, axis=0)
         return choices

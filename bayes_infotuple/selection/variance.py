@@ -13,6 +13,8 @@ observation of the draws gives a Kalman update of their covariance A, which need
 candidates are scored by |U A f|^2, so what a batch has already asked is not asked again.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import expit
 
@@ -27,6 +29,8 @@ from bayes_infotuple.selection.questions import PossibleAnswers
 # The work grows with the possible answers (120 at tuple size 6), and with the square of the draws.
 MAX_VARIANCE_ANSWERS = 120
 _TARGET_TRIPLETS = 1500
+# Of a candidate's U in float32, in the Frobenius norm. That of U itself is below 1.
+_ROUGH_CONTRAST_ERROR = 1e-4
 
 
 class VarianceReduction:
@@ -41,11 +45,22 @@ class VarianceReduction:
         self._covariance = np.eye(targets.shape[1])
 
     def __call__(self, head: int, bodies: Ints) -> Floats:
+        return self._reductions(self._answers.contrasts, self._remaining, head, bodies)
+
+    def roughly(self, head: int, bodies: Ints) -> tuple[Floats, float]:
+        """|U A f|, in units of |A f|."""
+        remaining = (self._remaining / (np.linalg.norm(self._remaining) or 1)).astype(np.float32)
+        reductions = self._reductions(self._answers.rough_contrasts, remaining, head, bodies)
+        return np.sqrt(reductions), _ROUGH_CONTRAST_ERROR
+
+    def _reductions(
+        self, contrasts: Callable[[int, Ints], Floats], remaining: Floats, head: int, bodies: Ints
+    ) -> Floats:
         reductions = np.empty(len(bodies))
         for part in chunks(len(bodies), 8 * self._answers.n_answers * len(self._covariance)):
             stop_if_abandoned()
-            u = self._answers.contrasts(head, bodies[part])
-            shifts = (u.reshape(-1, u.shape[2]) @ self._remaining).reshape(len(u), -1)
+            u = contrasts(head, bodies[part])
+            shifts = (u.reshape(-1, u.shape[2]) @ remaining).reshape(len(u), -1)
             reductions[part] = np.einsum("cs,cs->c", shifts, shifts)
         return reductions
 
