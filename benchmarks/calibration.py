@@ -1,10 +1,11 @@
 """Simulation-based calibration of every kind of model, and of the three posteriors.
 
-    python benchmarks/calibration.py [models] [methods] [--rows WORD ...]
+    python benchmarks/calibration.py [models] [methods] [--rows WORD ...] [--scheduler ADDRESS]
 
 Each data set has 12 items and 60 random 5-tuples, unless its row in MODELS says otherwise. Every
 parameter comes from its prior. A new part of the model gets a row there.
-Resumable: finished data sets are kept in benchmarks/results.
+Resumable: finished data sets are kept in benchmarks/results, which a Dask cluster's workers must
+be able to write to.
 """
 
 import argparse
@@ -20,6 +21,8 @@ from common import FIGURES, RESULTS, mean_and_se, print_table
 from scipy import stats
 
 import bayes_infotuple as bi
+from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple._support.workers import results_of
 from bayes_infotuple.analysis.agreement import coverage
 from bayes_infotuple.analysis.simulated import prior_draws
 from bayes_infotuple.data.questions import Question
@@ -141,11 +144,10 @@ def one_of_a_model(name: str, seed: int) -> dict[str, Any]:
     }
 
 
-def models(count: int, words: list[str]) -> None:
+def models(count: int, scheduler: str | None, words: list[str]) -> None:
     cached, rows = joblib.Memory(RESULTS / "calibration", verbose=0).cache(one_of_a_model), []
     for name in (name for name in MODELS if any(word in name for word in words)):
-        tasks = (joblib.delayed(cached)(name, seed) for seed in range(count))
-        results = pd.DataFrame(joblib.Parallel(-1)(tasks))
+        results = pd.DataFrame(results_of(partial(cached, name), range(count), scheduler, -1))
         p = results.filter(like="rank of ").apply(lambda x: stats.chisquare(rank_counts(x)).pvalue)
         least = f"{min(1, p.min() * len(p)):.2f} ({p.idxmin().removeprefix('rank of ')})"
         rows.append(
@@ -200,17 +202,18 @@ def one_data_set(rater: str, method: str, seed: int) -> dict[str, Any]:
     }
 
 
-def run(rater: str, method: str, count: int) -> pd.DataFrame:
+def run(rater: str, method: str, count: int, scheduler: str | None) -> pd.DataFrame:
     cached = joblib.Memory(RESULTS / "calibration", verbose=0).cache(one_data_set)
-    tasks = (joblib.delayed(cached)(rater, method, seed) for seed in range(count))
-    return pd.DataFrame(joblib.Parallel(-1, verbose=1)(tasks))
+    with progress_bar(f"{method} on {rater} answers", count, True) as report:
+        measure = partial(cached, rater, method)
+        return pd.DataFrame(results_of(measure, range(count), scheduler, -1, report))
 
 
-def methods(count: int) -> None:
+def methods(count: int, scheduler: str | None) -> None:
     names, rows = ["mcmc", "advi", "gaussian", "prior"], []
     figure, axes = plt.subplots(1, 4, figsize=(11, 2.8), layout="constrained")
     for method, ax in zip(names, axes, strict=True):
-        results = run("model", method, count)
+        results = run("model", method, count, scheduler)
         edges = np.linspace(0, RANK_DRAWS + 1, RANK_BINS + 1)
         counts = rank_counts(results["rank"])
         ax.axhspan(*stats.binom.interval(0.95, count, 1 / RANK_BINS), color="0.88")
@@ -230,7 +233,10 @@ def methods(count: int) -> None:
     fewer = count // 5
     rows = [
         {"Simulated rater": rater}
-        | {method: mean_and_se(run(rater, method, fewer).relative) for method in names[:3]}
+        | {
+            method: mean_and_se(run(rater, method, fewer, scheduler).relative)
+            for method in names[:3]
+        }
         for rater in ("deterministic", "plackett-luce", "gaussian")
     ]
     print_table(f"Coverage on the relative scale under other raters, {fewer} data sets each", rows)
@@ -241,7 +247,8 @@ if __name__ == "__main__":
     parser.add_argument("--data-sets", type=int, default=100)
     parser.add_argument("parts", nargs="*", default=["models", "methods"])
     parser.add_argument("--rows", nargs="+", default=[""], help="models whose names hold a word")
+    parser.add_argument("--scheduler", help="a Dask scheduler's address")
     arguments = parser.parse_args()
     parts = {"models": partial(models, words=arguments.rows), "methods": methods}
     for part in arguments.parts:
-        parts[part](arguments.data_sets)
+        parts[part](arguments.data_sets, arguments.scheduler)

@@ -15,13 +15,15 @@ import xarray as xr
 from common import FIGURES, RESULTS, mean_and_se, print_table, read_split
 
 import bayes_infotuple as bi
+from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple._support.workers import results_of
 
 ORACLES = ["deterministic", "plackett-luce", "gaussian"]
 NAMES = {"paper": "InfoTuple", "ckl": "CKL", "random+mds": "Random", "infotuple": "Our default"}
 DIMS, MUS, SPLITS = (1, 2, 3, 4, 6, 8), (0.01, 0.05, 0.1, 0.5, 1.0, 5.0), 5
 
 
-def synthetic(seeds: int) -> None:
+def synthetic(seeds: int, scheduler: str | None) -> None:
     def run(strategies: list[str], sizes: list[int], model: str) -> xr.Dataset:
         return bi.simulate(
             500,
@@ -32,6 +34,7 @@ def synthetic(seeds: int) -> None:
             model=bi.EmbeddingModel.load(model),
             inversion_rate=0.33,
             folder=RESULTS / "paper_figures",
+            scheduler=scheduler,
         )
 
     parts = [
@@ -63,11 +66,13 @@ def validation_accuracy(data: bi.Rankings, dim: int, mu: float, split: int) -> f
     return bi.metrics.held_out_accuracy(fit, validation)
 
 
-def sweep() -> None:
+def sweep(scheduler: str | None) -> None:
     data = read_split("animals", "train")
     cached = joblib.Memory(RESULTS / "paper_sweep", verbose=0).cache(validation_accuracy)
-    tasks = (joblib.delayed(cached)(data, *cell) for cell in product(DIMS, MUS, range(SPLITS)))
-    scores = np.reshape(joblib.Parallel(-1, verbose=1)(tasks), (len(DIMS), len(MUS), SPLITS))
+    cells = list(product(DIMS, MUS, range(SPLITS)))
+    with progress_bar("Sweeping", len(cells), True) as report:
+        found = results_of(lambda cell: cached(data, *cell), cells, scheduler, -1, report)
+    scores = np.reshape(found, (len(DIMS), len(MUS), SPLITS))
     rows = [
         {"d": dim} | {f"mu = {mu:g}": mean_and_se(s) for mu, s in zip(MUS, row, strict=True)}
         for dim, row in zip(DIMS, scores, strict=True)
@@ -85,5 +90,7 @@ def sweep() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=8)
-    synthetic(parser.parse_args().seeds)
-    sweep()
+    parser.add_argument("--scheduler", help="a Dask scheduler's address")
+    arguments = parser.parse_args()
+    synthetic(arguments.seeds, arguments.scheduler)
+    sweep(arguments.scheduler)

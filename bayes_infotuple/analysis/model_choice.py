@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from itertools import product
+from functools import partial
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,13 @@ from bayes_infotuple._compat import compare_elpds, kfold_elpd
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, name_some, one_of, resolve_seed, whole_number
 from bayes_infotuple._support.progress import progress_bar
+from bayes_infotuple._support.workers import results_of
 from bayes_infotuple.analysis.arguments import listed, model_or_default
 from bayes_infotuple.data.rankings import require_rankings
 from bayes_infotuple.embedding import EmbeddingModel
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.spec import require_model, response_of
+from bayes_infotuple.posterior.convergence import Diagnosis
 from bayes_infotuple.posterior.kinds import KINDS
 from bayes_infotuple.posterior.loo import standard_error
 from bayes_infotuple.posterior.posterior import draws_of
@@ -37,6 +40,7 @@ def compare_models(
     models: Mapping[str, EmbeddingModel] | None = None,
     folds: int | str = "auto",
     method: str = "mcmc",
+    scheduler: str | None = None,
     random_seed: Seed = None,
     progressbar: bool = True,
     **options: Any,
@@ -56,6 +60,8 @@ def compare_models(
     folds : int, "loo" or "auto"
         A number cross-validates with whole queries held out; ``"loo"`` is PSIS-LOO. ``"auto"``
         takes LOO for MCMC if at most a tenth of the answers repeat a query, and otherwise 5 folds.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then make the fits. Needs the ``dask`` extra.
     method, random_seed, progressbar, **options
         As for `EmbeddingModel.fit`.
 
@@ -94,40 +100,29 @@ def compare_models(
     fold_of = _assign_folds(data, folds, method, seed)
     subsets = [data] if fold_of is None else [data[fold_of != k] for k in np.unique(fold_of)]
 
+    tasks = list(product(models.values(), subsets))
+    settings = {"method": method, "random_seed": seed, "progressbar": False, **options}
+    measure = partial(_measured, settings, None if fold_of is None else data)
+    with progress_bar("Fitting models", len(tasks), progressbar) as report:
+        results = iter(results_of(measure, tasks, scheduler, report=report))
     elpds: dict[str, Any] = {}
     extras = {}
-    with progress_bar("Fitting models", len(models) * len(subsets), progressbar) as report:
-        for name, candidate in models.items():
-            # Only what is measured is kept: a large fit takes a gigabyte.
-            measures, diagnoses = [], []
-            for subset in subsets:
-                fit = candidate.fit(subset, method, random_seed=seed, progressbar=False, **options)
-                draws = draws_of(fit)
-                with warnings.catch_warnings():
-                    warnings.filterwarnings("ignore", "LOO is unreliable")
-                    measures.append(
-                        fit.loo(progressbar=False)
-                        if fold_of is None
-                        else answer_log_scores(draws, data)
-                    )
-                diagnoses.append(fit.diagnose(progressbar=False))
-                n_draws = draws.n_draws
-                del fit, draws
-                report(len(elpds) * len(subsets) + len(measures))
-            elpds[name] = (
-                measures[0]
-                if fold_of is None
-                else _held_out_elpd(np.array(measures), data, fold_of, n_draws)
-            )
-            extras[name] = {
-                "dim": candidate.dim,
-                "likelihood": candidate.likelihood,
-                "validation": "LOO" if fold_of is None else f"{len(subsets)} folds by query",
-                "converged": all(diagnosis.ok for diagnosis in diagnoses),
-                "r_hat": np.max(
-                    [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
-                ),
-            }
+    for name, candidate in models.items():
+        measures, diagnoses, n_draws = zip(*islice(results, len(subsets)), strict=True)
+        elpds[name] = (
+            measures[0]
+            if fold_of is None
+            else _held_out_elpd(np.array(measures), data, fold_of, n_draws[-1])
+        )
+        extras[name] = {
+            "dim": candidate.dim,
+            "likelihood": candidate.likelihood,
+            "validation": "LOO" if fold_of is None else f"{len(subsets)} folds by query",
+            "converged": all(diagnosis.ok for diagnosis in diagnoses),
+            "r_hat": np.max(
+                [np.nan if d.table is None else d.table.r_hat.max() for d in diagnoses]
+            ),
+        }
     if unreliable := [name for name, elpd in elpds.items() if elpd.warning]:
         warnings.warn(
             f"LOO is unreliable for some answers under {name_some(unreliable)}; "
@@ -138,6 +133,18 @@ def compare_models(
     can_stack = min(float(elpd.elpd_i.min()) for elpd in elpds.values()) > -600
     table = compare_elpds(elpds, "stacking" if can_stack else "pseudo-BMA")
     return table.join(pd.DataFrame.from_dict(extras, orient="index"))
+
+
+def _measured(
+    settings: dict[str, Any], scored: Rankings | None, task: tuple[EmbeddingModel, Rankings]
+) -> tuple[Any, Diagnosis, int]:
+    """Log scores of ``scored``, or else LOO. The fit is not kept: a large one takes a gigabyte."""
+    model, training = task
+    draws = draws_of(fit := model.fit(training, **settings))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "LOO is unreliable")
+        measure = fit.loo(progressbar=False) if scored is None else answer_log_scores(draws, scored)
+    return measure, fit.diagnose(progressbar=False), draws.n_draws
 
 
 def _assign_folds(data: Rankings, folds: int | str, method: str, seed: int) -> Ints | None:

@@ -32,6 +32,9 @@ def contrast(
     images: Annotated[Path | None, Option(help="A folder of the items' images.")] = None,
     title: Annotated[str | None, Option(help="The page's title.")] = None,
     note: Annotated[str | None, Option(help="A line under it, such as the data's source.")] = None,
+    scheduler: Annotated[
+        str | None, Option(help="A Dask scheduler's address, for the relabellings.")
+    ] = None,
     seed: Seed = None,
     quiet: Quiet = False,
 ) -> None:
@@ -53,6 +56,7 @@ def contrast(
         same_raters=not different_raters,
         alpha=alpha,
         method=method,
+        scheduler=scheduler,
         random_seed=seed,
         progressbar=not quiet,
         **given(draws=draws),

@@ -61,7 +61,9 @@ def simulate(
     target: Annotated[float, Option(help="The tau (on replays, the accuracy) to reach.")] = 0.8,
     candidates: Candidates = None,
     jobs: Annotated[int, Option(help="Parallel runs; -1 is one per core.")] = -1,
-    dask: Annotated[str | None, Option(help="A Dask scheduler's address.")] = None,
+    scheduler: Annotated[
+        str | None, Option("--scheduler", "--dask", help="A Dask scheduler's address.")
+    ] = None,
     seed: Seed = 0,
     quiet: Quiet = False,
 ) -> None:
@@ -84,7 +86,7 @@ def simulate(
         n_candidates=candidates,
         folder=out,
         n_jobs=jobs,
-        dask_address=dask,
+        scheduler=scheduler,
         random_seed=seed,
         progressbar=not quiet,
         **given(

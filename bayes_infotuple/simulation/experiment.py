@@ -13,6 +13,7 @@ import xarray as xr
 from bayes_infotuple._support import checks
 from bayes_infotuple._support.files import PathLike
 from bayes_infotuple._support.progress import tracked
+from bayes_infotuple._support.workers import check_workers, in_parallel
 from bayes_infotuple.active.strategies import Strategy
 from bayes_infotuple.analysis.arguments import listed, model_or_default
 from bayes_infotuple.data.rankings import require_rankings
@@ -23,7 +24,6 @@ from bayes_infotuple.selection.candidates import candidate_count
 from bayes_infotuple.simulation import oracles as raters
 from bayes_infotuple.simulation.active import run_to_the_end
 from bayes_infotuple.simulation.results import RunStore, as_dataset, fingerprint
-from bayes_infotuple.simulation.workers import check_workers, in_parallel
 
 SIMULATED_ORACLES = ("deterministic", "plackett-luce", "gaussian")
 # The inversion rate is set on tuples of one size, so that every size faces the same rater.
@@ -46,6 +46,7 @@ def simulate(
     n_candidates: int | None = None,
     folder: PathLike | None = None,
     n_jobs: int = -1,
+    scheduler: str | None = None,
     dask_address: str | None = None,
     random_seed: checks.Seed = 0,
     progressbar: bool = True,
@@ -85,8 +86,10 @@ def simulate(
         Each finished run is kept here, and is not repeated by a later call with its settings.
     n_jobs : int
         Local processes, as joblib counts them.
+    scheduler : str, optional
+        Run on the Dask scheduler at this address instead; needs the ``dask`` extra.
     dask_address : str, optional
-        Run on this Dask scheduler instead; needs the ``dask`` extra.
+        Another name for ``scheduler``.
     random_seed : int
     progressbar : bool
 
@@ -149,12 +152,14 @@ def simulate(
     cells = sorted((c for c in product(*axes.values()) if setup.can_run(c)), key=lambda c: c[3])
     if not cells:
         raise ValueError("ckl asks triplets only; include tuple size 3")
-    check_workers(n_jobs, dask_address)
+    if scheduler is not None and dask_address not in (None, scheduler):
+        raise ValueError("dask_address is another name for scheduler; give only one")
+    check_workers(n_jobs, scheduler := dask_address if scheduler is None else scheduler)
 
     store = RunStore(folder, setup.describe())
     histories = {cell: history for cell in cells if (history := store.read(cell)) is not None}
     if pending := [cell for cell in cells if cell not in histories]:
-        with in_parallel(setup.run, pending, n_jobs, dask_address) as finished:
+        with in_parallel(setup.run, pending, n_jobs, scheduler) as finished:
             for cell, history in tracked(finished, "Simulating", len(pending), progressbar):
                 store.write(cell, history)
                 histories[cell] = history

@@ -2,14 +2,16 @@ import os
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
+from synthetic import QUIET, SHORT, population_answers
 
 import bayes_infotuple as bi
+from bayes_infotuple._support.workers import in_parallel
 from bayes_infotuple.simulation import experiment
 from bayes_infotuple.simulation.active import run_to_the_end
 from bayes_infotuple.simulation.results import RunStore
-from bayes_infotuple.simulation.workers import in_parallel
 
 GRID = {
     "strategies": ["paper", "ckl", "random+mds"],
@@ -67,6 +69,32 @@ def test_a_dask_cluster_that_loses_its_worker_gives_identical_results(serial, cl
     xr.testing.assert_identical(result, serial)
     assert nanny.pid != first_pid
     assert len(kept) == 20
+
+
+@pytest.mark.filterwarnings("ignore:LOO is unreliable")
+def test_sweeps_and_contrasts_are_the_same_on_dask(cluster, data, truth):
+    groups = {x: population_answers(truth, 5, 30, seed=n, prefix=x) for n, x in enumerate("ab")}
+    quickly = {"method": "gaussian", "draws": 50, **QUIET}
+    works = [
+        lambda **x: bi.compare_models(data, [1, 2], folds=2, **quickly, **x),
+        lambda **x: bi.compare_models(data, [1, 2], **SHORT, **QUIET, **x),
+        lambda **x: bi.compare_groups(groups, model=bi.EmbeddingModel(2), **quickly, **x).distances,
+        lambda **x: bi.simulate(
+            8, strategies=["paper"], seeds=1, budget=2, n_jobs=1, **x
+        ).tau.to_series(),
+    ]
+    for work in works:
+        before = cluster.scheduler.n_tasks
+        here, there = pd.DataFrame(work()), pd.DataFrame(work(scheduler=cluster.scheduler_address))
+        pd.testing.assert_frame_equal(there, here, check_exact=True)
+        assert cluster.scheduler.n_tasks > before
+
+
+def test_a_scheduler_is_one_address(data):
+    with pytest.raises(TypeError, match="scheduler's address"):
+        bi.compare_models(data, scheduler=8786)
+    with pytest.raises(ValueError, match="give only one"):
+        bi.simulate(8, scheduler="one", dask_address="another")
 
 
 def test_dask_tasks_run_on_the_worker_and_are_retried(cluster, tmp_path):

@@ -14,6 +14,7 @@ from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple._support.checks import Seed, counted, flag, resolve_seed, share, whole_number
 from bayes_infotuple._support.memory import require_room
 from bayes_infotuple._support.progress import announce
+from bayes_infotuple._support.workers import check_scheduler
 from bayes_infotuple.analysis.arguments import model_or_default
 from bayes_infotuple.analysis.contrasts.jumps import jump_test
 from bayes_infotuple.analysis.contrasts.lengths import lengths_of
@@ -55,6 +56,7 @@ def compare_groups(
     same_raters: bool = True,
     alpha: float = 0.05,
     prob: float = 0.9,
+    scheduler: str | None = None,
     random_seed: Seed = None,
     progressbar: bool = True,
     **options: Any,
@@ -83,6 +85,9 @@ def compare_groups(
         any item, and that of wrongly naming any distance.
     prob : float
         The intervals' confidence.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then share the relabellings that test each
+        item and distance. The one fit is made here. Needs the ``dask`` extra.
     random_seed : int, optional
     progressbar : bool
     **options
@@ -110,6 +115,7 @@ def compare_groups(
     what = f"comparing {len(sample.data.items):,} items' distances, rater by rater"
     n_values = _TABLES_HELD * len(sample.design.sides) * len(sample.data.items) ** 2 / 2
     require_room(n_values, what, "use fewer items")
+    check_scheduler(scheduler)
     if isinstance(groups, Posterior):
         if model is not None or options:
             raise ValueError("a fit is not repeated, so it takes no model and no fitting options")
@@ -122,7 +128,7 @@ def compare_groups(
         response_of(model).refuse_dot("a comparison of groups")
         fit = model.fit(data, random_seed=seed, progressbar=progressbar, **options)
     with announce("Comparing the groups", progressbar):
-        contrast = _contrast(fit, sample, alpha, prob, count, seed)
+        contrast = _contrast(fit, sample, alpha, prob, count, seed, scheduler)
     if not contrast.has_enough_raters:
         warnings.warn(contrast.cautions[0], stacklevel=2)
     apart = groups.items() if isinstance(groups, Mapping) else ()
@@ -148,7 +154,13 @@ def _labelled(groups: Any, by: Any, same_raters: bool) -> Rankings:
 
 
 def _contrast(
-    fit: Posterior, sample: Sample, alpha: float, prob: float, count: int, seed: int
+    fit: Posterior,
+    sample: Sample,
+    alpha: float,
+    prob: float,
+    count: int,
+    seed: int,
+    scheduler: str | None,
 ) -> Contrast:
     draws, design, items = kind_of(fit).layout_draws, sample.design, sample.data.items
     places, terms = positions_of(items, fit.items), Terms(draws, sample.data)
@@ -167,7 +179,7 @@ def _contrast(
 
     def adjusted(estimates: Estimates) -> Floats:
         pulls, shares = estimates.for_relabelling(shifts.pooled_shares)
-        return familywise_p_values(partial(welch_ratios, pulls, shares, design), sides)
+        return familywise_p_values(partial(welch_ratios, pulls, shares, design), sides, scheduler)
 
     # An item that few raters saw rests on those few.
     seen = (sample.viewers / np.bincount(design.sides)[:, None]).min(axis=0)

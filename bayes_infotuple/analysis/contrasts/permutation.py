@@ -7,15 +7,18 @@ labels, so where groups do not differ, every relabelling is as likely as the tru
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.stats import rankdata
 
 from bayes_infotuple._support.arrays import Floats, Ints, chunks
+from bayes_infotuple._support.workers import results_of
 
 # The same split can give a statistic that differs in its last digits.
 _DIGITS = 9
+# Each task carries all of the pulls to its worker, so there are few.
+_TASKS = 16
 
 
 @dataclass(frozen=True)
@@ -56,20 +59,31 @@ def overall_p_value(statistics: list[Floats]) -> float:
     return float((smallest <= smallest[0]).mean())
 
 
-def familywise_p_values(statistic: Callable[[Ints], Floats], splits: Ints) -> Floats:
+def familywise_p_values(
+    statistic: Callable[[Ints], Floats], splits: Ints, scheduler: str | None = None
+) -> Floats:
     """Each quantity's, allowing for how many there are: Westfall and Young's step-down.
 
     Each is compared with the largest statistic, in every split, among it and those below it.
     ``statistic`` turns some of the ``splits``, whose first is the true one, to (split, quantity).
     """
     observed = statistic(splits[:1])[0]
-    order, counts = np.argsort(observed), np.zeros(len(observed))
+    order = np.argsort(observed)
     least = observed[order] - 0.1**_DIGITS * (1 + np.abs(observed[order]))
-    for part in chunks(len(splits), 4 * len(order)):
-        counts += (np.maximum.accumulate(statistic(splits[part])[:, order], axis=1) >= least).sum(0)
+    count = partial(_times_reached, statistic, order, least)
+    counts = np.sum(results_of(count, np.array_split(splits, _TASKS), scheduler), axis=0)
     adjusted = np.empty(len(order))
     adjusted[order] = np.maximum.accumulate(counts[::-1])[::-1] / len(splits)
     return adjusted
+
+
+def _times_reached(
+    statistic: Callable[[Ints], Floats], order: Ints, least: Floats, splits: Ints
+) -> Floats:
+    counts = np.zeros(len(order))
+    for part in chunks(len(splits), 4 * len(order)):
+        counts += (np.maximum.accumulate(statistic(splits[part])[:, order], axis=1) >= least).sum(0)
+    return counts
 
 
 def welch_ratios(pulls: Floats, shares: Floats, design: Design, sides: Ints) -> Floats:
