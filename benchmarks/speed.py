@@ -16,10 +16,10 @@ from common import RESULTS, print_table
 TABLES = {
     "Against baselines": {
         "information": speed_ratios.information,
+        "queries": speed_ratios.selection,
         "fits": speed_ratios.fits,
         "refit": speed_ratios.refit,
         "point": speed_ratios.point_estimates,
-        "start": speed_ratios.start_up,
     },
     "Selection at tuple size 10": {"selection": speed_scale.wide_selection},
     "Scale": {"scale": speed_scale.scale},

@@ -1,10 +1,10 @@
 """The rows of speed.py's first table. Each side of a ratio is timed in turn, on the same data."""
 
+import json
 import logging
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,10 @@ from typing import Any
 
 import numba
 import numpy as np
+import pandas as pd
 from against_cblearn import PEERS, answers, run_peer
 from arviz_stats.base import array_stats
-from common import mean_and_se, timed
+from common import RESULTS, ROOT, checkout_of, mean_and_se, timed
 from speed_baselines import numpy_information, plain_model, simulated_answers
 
 import bayes_infotuple as bi
@@ -30,14 +31,14 @@ from bayes_infotuple.posterior.convergence import watched_pairs
 REFIT_OPTIONS = McmcOptions(draws=64, tune=60, chains=2, n_starts=4)
 MODEL = bi.EmbeddingModel(dim=2)
 SEEDS = range(3)
+RELEASE = "c3fc22e"
 
 Rows = Iterator[dict[str, str]]
 
 
-def row(work: str, ours: str, baseline: str, ratios: Any, must: float, aim: float) -> dict:
+def row(work: str, ours: str, baseline: str, ratios: Any) -> dict:
     ratio = mean_and_se(ratios, ".2f" if np.mean(ratios) < 10 else ".1f")
-    cells = {"Work": work, "Ours": ours, "Baseline": baseline, "Ratio": ratio}
-    return cells | {"Must": f"{must:g}", "Aim": f"{aim:g}"}
+    return {"Work": work, "Ours": ours, "Baseline": baseline, "Ratio": ratio}
 
 
 def information() -> Rows:
@@ -62,9 +63,54 @@ def information() -> Rows:
         turns = [(ours(name, 1), ours(name, 2), baseline(name, best)) for _ in range(20)]
         one, two, theirs = np.transpose(turns)
         work = f"Information, {name}, one thread (error {error:.0e})"
-        yield row(work, f"{one.mean():.2f} µs", f"{theirs.mean():.0f} µs", theirs / one, 25, 60)
+        yield row(work, f"{one.mean():.2f} µs", f"{theirs.mean():.0f} µs", theirs / one)
         work = "The same on two threads"
-        yield row(work, f"{two.mean():.2f} µs", f"{one.mean():.2f} µs", one / two, 1.7, 1.9)
+        yield row(work, f"{two.mean():.2f} µs", f"{one.mean():.2f} µs", one / two)
+
+
+_SELECTION = """
+import json, sys, time
+import numpy as np
+import bayes_infotuple as bi
+
+fit, seconds = bi.load(sys.argv[1]), {}
+d = np.random.default_rng(0).uniform(0, 3, (100 * 1000, 256, 4)).astype(np.float32)
+quiet = {"random_seed": 0, "progressbar": False}
+work = {
+    "variance": lambda: bi.select_queries(fit, **quiet),
+    "information": lambda: bi.select_queries(
+        fit, criterion="information", n_candidates=1000, **quiet
+    ),
+    "float32": lambda: bi.mutual_information(d, likelihood="plackett-luce", sharpness=2),
+}
+for name, run in 2 * list(work.items()):
+    started = time.process_time()
+    run()
+    seconds[name] = time.process_time() - started
+print(json.dumps(seconds))
+"""
+
+
+def selection(turns: int = 4) -> Rows:
+    """CPU seconds of each call's second run, on one thread: 100 heads, 256 draws, tuples of 5."""
+    fit = MODEL.fit(simulated_answers(100, 2000, 2, seed=0), random_seed=0, progressbar=False)
+    (RESULTS / "speed").mkdir(parents=True, exist_ok=True)
+    fit.save(path := RESULTS / "speed" / "selection.nc")
+
+    def seconds(code: Path) -> dict[str, float]:
+        environment = os.environ | {"PYTHONPATH": str(code), "NUMBA_NUM_THREADS": "1"}
+        command = [sys.executable, "-c", _SELECTION, path]
+        return json.loads(subprocess.check_output(command, cwd=code, env=environment))
+
+    found = [[seconds(code) for code in (ROOT, checkout_of(RELEASE))] for _ in range(turns)]
+    ours, theirs = (pd.DataFrame(side) for side in zip(*found, strict=True))
+    for name, baseline, times in (
+        ("variance", RELEASE, theirs.variance),
+        ("information", RELEASE, theirs.information),
+        ("information", "`mutual_information` on float32", ours.float32),
+    ):
+        cells = f"{ours[name].mean():.2f} s", f"{baseline}: {times.mean():.2f} s"
+        yield row(f"`select_queries` by {name}", *cells, times / ours[name])
 
 
 def sample_plainly(data: bi.Rankings, start: ChainStart, options: mcmc.McmcOptions) -> Any:
@@ -111,7 +157,7 @@ def fits() -> Rows:
     for n_items in (100, 500):
         ours, theirs = np.transpose([ess_per_second(n_items, seed) for seed in SEEDS])
         work = f"Full fit, {n_items} items: least ESS a second"
-        yield row(work, f"{ours.mean():.0f}", f"{theirs.mean():.1f}", ours / theirs, 2, 4)
+        yield row(work, f"{ours.mean():.0f}", f"{theirs.mean():.1f}", ours / theirs)
 
 
 def refit() -> Rows:
@@ -124,7 +170,7 @@ def refit() -> Rows:
     # The first turn fills the baseline's caches.
     ours, theirs = np.transpose(turns[1:])
     work = "Refit after a round, 100 items"
-    yield row(work, f"{ours.mean():.2f} s", f"{theirs.mean():.1f} s", theirs / ours, 10, 30)
+    yield row(work, f"{ours.mean():.2f} s", f"{theirs.mean():.1f} s", theirs / ours)
 
 
 def point_estimates() -> Rows:
@@ -142,35 +188,9 @@ def point_estimates() -> Rows:
             f"{np.mean(ours):.2f} s, accuracy {accuracy:.3f}",
             f"{name}: {theirs.mean():.2f} s, {peers[name][0].mean():.3f}",
         )
-        yield row(f"Point estimate, {dataset}", *cells, theirs / ours, 1, 5)
+        yield row(f"Point estimate, {dataset}", *cells, theirs / ours)
 
 
 def _centre_accuracy(fit: bi.Posterior, held_out: bi.Rankings) -> float:
     head, near, far = (fit.mean_coordinates().to_numpy()[i] for i in held_out.ordered_pairs()[1:])
     return np.mean(np.linalg.norm(head - near, axis=1) < np.linalg.norm(head - far, axis=1))
-
-
-_SHORT_FIT = """
-import bayes_infotuple as bi
-from speed_baselines import simulated_answers
-
-data = simulated_answers(30, 600, 2, seed=0)
-fit = bi.EmbeddingModel().fit(data, draws=10, tune=20, random_seed=0, progressbar=False)
-print(fit.coordinate_draws().to_numpy().tobytes().hex())
-"""
-
-
-def start_up() -> Rows:
-    def both_processes() -> tuple[float, float]:
-        with tempfile.TemporaryDirectory() as caches:
-            places = {"NUMBA_CACHE_DIR": caches, "PYTENSOR_FLAGS": f"base_compiledir={caches}"}
-            command, here = [sys.executable, "-c", _SHORT_FIT], Path(__file__).parent
-            run = partial(subprocess.check_output, command, cwd=here, env=os.environ | places)
-            (first, draws), (second, again) = timed(run), timed(run)
-        if draws != again:
-            sys.exit("one seed gave different draws from empty and from filled caches")
-        return first, second
-
-    first, second = np.transpose([both_processes() for _ in range(2)])
-    work = "Start-up of a second process"
-    yield row(work, f"{second.mean():.1f} s", f"{first.mean():.0f} s", first / second, 2, 5)

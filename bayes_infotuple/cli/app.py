@@ -1,5 +1,7 @@
 """The ``bayes-infotuple`` command. Commands import what they need, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import runpy
 import sys
@@ -71,6 +73,10 @@ def _print_warning(message: Any, *_: Any, **__: Any) -> None:
 
 
 def main() -> None:
+    # Importing and compiling make a million lasting objects. Searching them for cycles, often and
+    # again at exit, would take a fifth of a small fit's time.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # A console's code page may lack a label's letters, which must not fail finished work.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

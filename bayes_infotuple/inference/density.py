@@ -86,9 +86,7 @@ def _c_function(graph: Any, key: str | None, inputs: list[Any]) -> Any:
         return f"carray(as_pointer(rows[{row}, 0]), ({shape}), np.{variable.dtype})"
 
     arrays = ", ".join(array(row, variable) for row, variable in enumerate(inputs, start=1))
-    source = _SOURCE.format(
-        n_rows=1 + len(inputs), width=ROW, arrays=arrays, rejected=REJECTED
-    )
+    source = _SOURCE.format(n_rows=1 + len(inputs), width=ROW, arrays=arrays, rejected=REJECTED)
     names = {"graph": graph, "carray": numba.carray, "as_pointer": as_pointer, "np": np}
     key = key and f"{key}_{zlib.crc32(source.encode())}_{source_digest()}"
     function = compile_numba_function_src(source, "log_density", globals() | names, cache_key=key)

@@ -29,6 +29,25 @@ main()
     assert printed.endswith("[]\n")
 
 
+def imported_by(*lines):
+    code = f"""
+import sys
+from bayes_infotuple.cli.app import app
+for line in {lines!r}:
+    app(line.split(), standalone_mode=False)
+    print("imported", *sorted({{"pymc", "pytensor", "nutpie", "numba"}} & set(sys.modules)))
+"""
+    printed = in_new_process(code).stdout.splitlines()
+    return [line.split()[1:] for line in printed if line.startswith("imported")]
+
+
+def test_commands_import_no_more_of_the_sampler_than_they_use(command, data):
+    bi.Study.create("study", data.items)
+    fit = "fit answers.csv --out fit.nc --draws 20 --tune 20 --quiet"
+    lines = "convert answers.csv --out again.csv", "study status study", f"{fit} --dim 2", fit
+    assert imported_by(*lines) == [[], [], *[["numba", "nutpie"]] * 2]
+
+
 def test_a_saved_fit_suggests_queries_without_pymc(mcmc, tmp_path):
     mcmc.save(tmp_path / "fit.nc")
     code = f"""

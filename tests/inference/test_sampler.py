@@ -13,7 +13,7 @@ from synthetic import N_ITEMS, QUIET, SHORT, model_answers, random_answers
 
 import bayes_infotuple as bi
 from bayes_infotuple._compat import groups_of
-from bayes_infotuple.inference.chains import sample_chains
+from bayes_infotuple.inference.chains import compile_model, sample_chains
 from bayes_infotuple.inference.mcmc import warn_if_slow
 from bayes_infotuple.inference.point import Landscape, Modes, Optimum
 from bayes_infotuple.inference.starts import dispersed_starts
@@ -118,7 +118,7 @@ def test_each_chain_begins_at_its_own_start(data, truth):
 
 
 def test_new_answers_reach_the_compiled_model(truth, mcmc, monkeypatch):
-    monkeypatch.setattr("bayes_infotuple.inference.sampler.CompiledDensity", None)
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
     other = bi.oracles.random_layout(N_ITEMS, random_seed=9)
     fit = MODEL.fit(model_answers(other, 400, size=7), **SHORT, **QUIET)
     assert fit.idata.log_likelihood["ranking"].sizes["answer"] == 400
@@ -134,8 +134,10 @@ def test_an_interrupt_is_raised_and_gives_no_partial_fit(data, truth):
         sample_chains(MODEL, data, starts, draws=10**5, tune=100, report=interrupt)
 
 
-def test_one_compiled_model_serves_every_size(mcmc, monkeypatch):
-    monkeypatch.setattr("bayes_infotuple.inference.sampler.CompiledDensity", None)
+def test_one_compiled_model_serves_every_size(data, monkeypatch):
+    by_pytensor = compile_model(UNUSUAL, data)
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
+    assert compile_model(UNUSUAL.replace(dim=5), random_answers([4] * 9, 20)) is by_pytensor
     for n_items, dim in ((3, 1), (20, 5)):
         truth = bi.oracles.random_layout(n_items, dim, random_seed=0)
         data = model_answers(truth, 40 * n_items, size=min(n_items, 5), sharpness=6)
@@ -194,8 +196,9 @@ def test_chain_on_triplets_is_not_called_slow():
 
 @pytest.mark.parametrize("method", ["mcmc", "advi"])
 def test_a_float32_setting_of_pytensor_changes_nothing(data, method):
-    # A prior that no other test has, so that the model is compiled under the setting.
-    model = bi.EmbeddingModel(priors={"sharpness": bi.Prior("LogNormal", mu=0.6, sigma=0.7)})
+    # With no twin, and a prior that no other test has, it is compiled under the setting.
+    priors = {"sharpness": bi.Prior("LogNormal", mu=0.6, sigma=0.7)}
+    model = bi.EmbeddingModel(likelihood="chain", priors=priors)
     options = SHORT if method == "mcmc" else {"max_iterations": 500}
     with pytensor.config.change_flags(floatX="float32", mode="FAST_COMPILE"):
         fit = model.fit(data, method, **options, **QUIET)

@@ -11,11 +11,14 @@ from forms import density_and_gradient
 from hypothesis import given
 from hypothesis import strategies as st
 from pymc.model.transform.optimization import freeze_dims_and_data
-from synthetic import N_ITEMS, random_answers
+from synthetic import N_ITEMS, random_answers, random_queries
 
 import bayes_infotuple as bi
 from bayes_infotuple._kernels import elementary, lanes
 from bayes_infotuple.model.build import build_model
+from bayes_infotuple.response.distances import coordinate_gradient, pair_distances
+from bayes_infotuple.response.forms.base import Manner
+from bayes_infotuple.response.forms.choices import Choices
 from bayes_infotuple.response.fused import AnswerBlocks, fused_logp
 from bayes_infotuple.response.response import Response
 
@@ -103,6 +106,22 @@ def test_going_through_the_distinct_pairs_changes_no_number():
         *(fused_logp(*values, MU, *x) for x in (by_pairs, direct)), strict=True
     ):
         np.testing.assert_allclose(ours, theirs, atol=1e-10)
+
+
+def test_answers_without_a_head_lie_on_a_line():
+    data = random_queries(40, "odd-one-out", 3) + random_queries(20, "quadruplet")
+    data += random_answers([3, 5] * 9, n_ranked=[2, 2] * 9)
+    points = np.random.default_rng(0).normal(size=(N_ITEMS, 3))
+    given = points[None], np.array([2.0]), np.array([0.1]), MU, *AnswerBlocks.of(data)
+    total, gradient, *_ = fused_logp(*given)
+    form = Choices.of(data, Response.named())
+    pairs = form.first, form.second, np.array([2.0])
+    distances, scorer = pair_distances(points, *pairs), Response.named().scorer
+    logp, by_score, _ = form.gradient(scorer.values(distances, 2.0, {}), Manner(0.1))
+    by_distance = by_score * scorer.slopes(distances, 2.0, {})
+    assert total[0] == pytest.approx(logp.sum())
+    expected = coordinate_gradient(by_distance, distances, points, *pairs)
+    np.testing.assert_allclose(gradient[0], expected)
 
 
 def test_only_choices_in_turn_are_fused():

@@ -39,7 +39,7 @@ def test_each_strategy_asks_every_head_once_a_round_and_learns(truth, strategy, 
 
 
 def test_the_default_beats_random_and_ends_in_a_full_fit(truth, mcmc, monkeypatch):
-    monkeypatch.setattr("bayes_infotuple.inference.sampler.CompiledDensity", None)
+    monkeypatch.setattr("bayes_infotuple.inference.density.CompiledDensity", None)
     gaps = []
     for seed in range(3):
         ours, random = (
