@@ -75,6 +75,11 @@ def inlined(function: F) -> F:
     return cast(F, numba.njit(function, fastmath={"contract"}, forceinline=True, **_USUAL))
 
 
+def spliced(function: F) -> F:
+    """For a rare branch of one kernel. Compiled apart, it would be optimised twice."""
+    return cast(F, numba.njit(function, inline="always", **_USUAL))
+
+
 @contextmanager
 def interruptible() -> Iterator[None]:
     """Ctrl-C during a kernel that returns a tuple comes out of Numba as a SystemError. Undo it."""

@@ -100,17 +100,28 @@ def replacing(path: PathLike, *, for_answers: bool = False) -> Iterator[Path]:
         temporary.replace(path)
 
 
-def write_netcdf(content: Any, path: PathLike, **options: Any) -> None:
-    """Write an xarray ``Dataset`` or ``DataTree``.
+def write_netcdf(tree: Any, path: PathLike, encoding: dict[str, Any] | None = None) -> None:
+    """Write an xarray ``DataTree``, with an ``encoding`` by group.
 
     HDF5 can crash on a full disk, and xarray can deadlock on Ctrl-C. So the file is made in
     memory, and in a thread, which Ctrl-C does not reach.
     """
     with replacing(path) as temporary, ThreadPoolExecutor(1) as thread:
         image = io.BytesIO()
-        thread.submit(content.to_netcdf, image, engine="h5netcdf", **options).result()
+        thread.submit(_dump_tree, tree, image, encoding or {}).result()
         # Not getbuffer: a view left in a traceback can crash the garbage collector.
         temporary.write_bytes(image.getvalue())
+
+
+def _dump_tree(tree: Any, image: io.BytesIO, encoding: dict[str, Any]) -> None:
+    """``to_netcdf`` would first import Dask, where it is installed, for most of a second."""
+    import h5netcdf
+    from xarray.backends import H5NetCDFStore
+
+    with h5netcdf.File(image, "w") as file:
+        for node in tree.subtree:
+            store = H5NetCDFStore(file, node.path, "w")
+            node.to_dataset(inherit=False).dump_to_store(store, encoding=encoding.get(node.path))
 
 
 @contextmanager

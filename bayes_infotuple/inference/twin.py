@@ -100,7 +100,8 @@ class TwinDensity:
 
 @cache
 def _c_function() -> Any:
-    return numba.cfunc(LOG_DENSITY_TYPE, cache=True, error_model="numpy")(_log_density)
+    options = {"error_model": "numpy", "fastmath": {"contract"}}
+    return numba.cfunc(LOG_DENSITY_TYPE, cache=True, **options)(_log_density)
 
 
 @versioned

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayes_infotuple._kernels.compiled import inlined, model_kernel
+from bayes_infotuple._kernels.compiled import inlined, spliced
 from bayes_infotuple._support.arrays import Floats
 
 
@@ -16,7 +16,7 @@ def _log_sum(x: float, y: float) -> float:
     return (x if x > y else y) + math.log1p(math.exp(-abs(x - y)))
 
 
-@model_kernel
+@spliced
 def pick_logp(log_scores: Floats, n_picked: int, slopes: Floats) -> float:
     """The log probability that the first ``n_picked`` items are picked; fills its ``slopes``.
 

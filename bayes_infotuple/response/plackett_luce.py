@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayes_infotuple._kernels.compiled import model_kernel
+from bayes_infotuple._kernels.compiled import model_kernel, spliced
 from bayes_infotuple._kernels.elementary import exp, log
 from bayes_infotuple._support.arrays import PAD, Floats, Ints
 from bayes_infotuple.data.validity import MAX_TUPLE_SIZE
@@ -65,7 +65,7 @@ def plackett_luce_logp(
     return logp, slopes
 
 
-@model_kernel
+@spliced
 def _in_logs(
     log_scores: Floats,
     slots: Ints,

@@ -17,6 +17,6 @@ def write_outputs(result: xr.Dataset, folder: Path) -> list[Path]:
     for name, ax in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
         learning_curves(result, oracle=str(name), ax=ax)
     paths = [folder / "result.nc", folder / "learning-curves.png"]
-    write_netcdf(result, paths[0])
+    write_netcdf(xr.DataTree(result), paths[0])
     save_png(figure, paths[1])
     return paths

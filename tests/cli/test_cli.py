@@ -35,7 +35,7 @@ import sys
 from bayes_infotuple.cli.app import app
 for line in {lines!r}:
     app(line.split(), standalone_mode=False)
-    print("imported", *sorted({{"pymc", "pytensor", "nutpie", "numba"}} & set(sys.modules)))
+    print("imported", *sorted({{"pymc", "pytensor", "nutpie", "numba", "dask"}} & set(sys.modules)))
 """
     printed = in_new_process(code).stdout.splitlines()
     return [line.split()[1:] for line in printed if line.startswith("imported")]

@@ -42,12 +42,12 @@ def test_gaussian_noise_never_changes_between_releases():
 
 
 def test_a_failed_save_leaves_the_old_file(gaussian, tmp_path, monkeypatch):
-    def fill_the_disk(tree, file, **_):
-        file.write(b"half")
+    def fill_the_disk(group, store, **_):
+        store.set_attribute("written", "half")
         raise OSError("No space left on device")
 
     (tmp_path / "fit.nc").write_bytes(b"old")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fill_the_disk)
+    monkeypatch.setattr(xr.Dataset, "dump_to_store", fill_the_disk)
     with pytest.raises(OSError, match="No space"):
         gaussian.save(tmp_path / "fit.nc")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]

@@ -116,7 +116,7 @@ def test_answers_without_a_head_lie_on_a_line():
     total, gradient, *_ = fused_logp(*given)
     form = Choices.of(data, Response.named())
     pairs = form.first, form.second, np.array([2.0])
-    distances, scorer = pair_distances(points, *pairs), Response.named().scorer
+    distances, scorer = pair_distances(points, *pairs), Response.named(mu=0.3).scorer
     logp, by_score, _ = form.gradient(scorer.values(distances, 2.0, {}), Manner(0.1))
     by_distance = by_score * scorer.slopes(distances, 2.0, {})
     assert total[0] == pytest.approx(logp.sum())
@@ -126,7 +126,7 @@ def test_answers_without_a_head_lie_on_a_line():
 
 def test_only_choices_in_turn_are_fused():
     fusable = [Response.named().can_fuse(every_task()[row]) for row in range(7)]
-    assert fusable == [True, False, False, False, False, True, True]
+    assert fusable == [True, True, False, False, False, True, True]
     assert Response.named("chain").can_fuse(random_answers([3, 3]))
     assert not Response.named("chain").can_fuse(random_answers([3, 4]))
 
