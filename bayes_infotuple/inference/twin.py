@@ -33,7 +33,7 @@ from bayes_infotuple.response.similarity_twins import dissimilarity
 
 # The single numbers, by their rows in the table of priors. The size is a polar layout's square.
 _SIZE, _DECAY, _SHARPNESS, _LAPSE = range(4)
-_KNOWN = {"layout_size", "axis_decay", "sharpness", "lapse"}
+_NUMBERS = ("layout_size", "axis_decay", "sharpness", "lapse")
 _FIXED = -1
 # As in `LearnedAxes.sharpness_factor`.
 _LEAST_LEAD = 1e-3
@@ -44,7 +44,7 @@ def has_twin(spec: ModelSpec, data: Rankings) -> bool:
     habits = HabitPrior.of(spec, data)
     return (
         spec.raters == "pooled"
-        and _KNOWN.issuperset(spec.learned)
+        and set(spec.learned) <= set(_NUMBERS)
         and type(layouts_of(spec, data.items)) in (NormalLayouts, LearnedAxes)
         and not habits.noise_shapes
         and {x: term.is_fused for x, term in terms_of(spec, data, habits).items()}
@@ -81,9 +81,8 @@ class TwinDensity:
         starts = dict(zip(self.names, np.cumsum([0, *sizes]), strict=False))
         scale = spec.priors["coordinates"].parameters["sigma"]
         chi_squared = Prior("Gamma", alpha=n_items * dim / 2, beta=0.5 / scale**2)
-        priors = [spec.priors.get("layout_size", chi_squared)]
-        priors += map(spec.priors.get, ("axis_decay", "sharpness", "lapse"))
-        terms = [unconstrained_terms(prior or chi_squared) for prior in priors]
+        # The row of a number that is fixed is never read.
+        terms = [unconstrained_terms(spec.priors.get(name, chi_squared)) for name in _NUMBERS]
         fixed = [0 if x in spec.learned else getattr(spec, x) for x in ("sharpness", "lapse")]
 
         kinds = float, np.int64, np.int32, float, float, np.int64, np.int64
@@ -92,7 +91,7 @@ class TwinDensity:
             for name, kind in zip(("twin", *AnswerBlocks._fields), kinds, strict=True)
         ]
         address = address_of(fused_logp, np.empty((1, 1, 1)), np.empty(1), np.empty(1), *answers)
-        places = [starts.get(name, _FIXED) for name in self._numbers]
+        places = [starts[name] if name else _FIXED for name in self._numbers]
         integers = np.array([*places, starts[self._layout], n_items, dim, address], np.int64)
         constants = np.array([*fixed, scale, data["resolution"] if spec.dim == AUTO else 0], float)
         return BoundDensity.over(self._function, [integers, constants, np.array(terms), *answers])

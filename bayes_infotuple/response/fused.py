@@ -54,7 +54,8 @@ class AnswerBlocks(NamedTuple):
     ) -> "AnswerBlocks":
         """``shared_axes`` counts the layout's, if all raters have the same or only weigh them."""
         raters = np.zeros(len(data), np.int64) if raters is None else raters
-        heads, bodies, on_line = data.heads, data.bodies, [np.empty(0, np.int64)] * 2
+        heads, bodies = data.heads, data.bodies
+        on_line: list[Ints] = [np.empty(0, np.int64)] * 2
         if is_headless := not trait_of(data.tasks, "has_head").all():
             index = AnswerIndex.of(data)
             places = LANES + np.take_along_axis(index.slots, index.orders, 1)
@@ -138,7 +139,7 @@ def fused_logp(
                 points[start + item, axis % AXES_AT_ONCE] = layouts[layout, item, axis]
     by_sharpness, by_lapse = np.zeros(len(sharpness)), np.zeros(len(lapse))
 
-    width = np.int64(0)  # a literal would compile new_table again
+    width: Any = np.int64(0)  # a literal would compile new_table again
     for block in range(len(shapes)):
         width = max(width, shapes[block, 1])
     gaps, spans = new_table((width + 1) * n_axes, total), new_table(width, total)
