@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from bayes_infotuple._support.arrays import Ints
+from bayes_infotuple.data.tasks import trait_of
 from bayes_infotuple.io.rankings import Rankings
 from bayes_infotuple.model.habits import HabitPrior
 from bayes_infotuple.model.raters import rater_numbers
@@ -30,7 +31,9 @@ class Term:
 
     @property
     def is_fused(self) -> bool:
-        """The fused kernel has one sharpness for every task."""
+        """The fused kernel has one sharpness for every task, and without a head one layout."""
+        if self.spec.raters == "individual" and not trait_of(self.data.tasks, "has_head").all():
+            return False
         is_first_task = self.tasks is None or not self.tasks.any()
         return is_first_task and not self.is_paired and response_of(self.spec).can_fuse(self.data)
 

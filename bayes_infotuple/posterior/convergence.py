@@ -6,7 +6,6 @@ The thresholds are those of Vehtari et al. (2021) and Betancourt (2017), as Arvi
 
 import html
 import math
-import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -21,6 +20,7 @@ from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple._support.threads import threaded_map
 from bayes_infotuple.posterior.draws import DistanceDraws
 from bayes_infotuple.posterior.groups import SAMPLE_DIMS, Groups, scalars_of
+from bayes_infotuple.posterior.mixing import mixing_measures
 from bayes_infotuple.response.habits import HABIT_DIMS
 
 MAX_R_HAT = 1.01
@@ -188,20 +188,9 @@ def _convergence_table(values: Floats, names: list[str]) -> pd.DataFrame:
     """``values`` is (quantity, chain, draw)."""
 
     def measure(rows: slice) -> pd.DataFrame:
-        some = values[rows]
-        measures = {
-            "mean": some.mean(axis=(1, 2)),
-            "sd": some.std(axis=(1, 2), ddof=1),
-            "mcse_mean": array_stats.mcse(some, method="mean"),
-            "ess_bulk": array_stats.ess(some, method="bulk"),
-            "ess_tail": array_stats.ess(some, method="tail", prob=(0.05, 0.95)),
-            "r_hat": array_stats.rhat(some),
-        }
-        return pd.DataFrame(measures, index=names[rows])
+        return pd.DataFrame(mixing_measures(values[rows]), index=names[rows])
 
-    # ArviZ silences every warning for a moment. On two threads, that can outlast the call.
-    with warnings.catch_warnings():
-        return pd.concat(threaded_map(measure, chunks(len(values), 20 * values[0].size)))
+    return pd.concat(threaded_map(measure, chunks(len(values), 20 * values[0].size)))
 
 
 def _mixing_problems(

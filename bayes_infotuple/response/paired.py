@@ -17,7 +17,7 @@ from bayes_infotuple._kernels.strips import zero_rows
 from bayes_infotuple._kernels.transposes import AXES_AT_ONCE
 from bayes_infotuple._support.arrays import Floats, Ints
 from bayes_infotuple.data.rankings import Rankings
-from bayes_infotuple.data.tasks import by_shape
+from bayes_infotuple.data.tasks import by_shape, trait_of
 from bayes_infotuple.response.distances import DOT
 from bayes_infotuple.response.fused import choices_logp
 from bayes_infotuple.response.pair_rows import (
@@ -45,7 +45,8 @@ def suits_pairs(response: Response, data: Rankings, n_axes: int) -> bool:
         or not response.chooses_in_turn(data)
     ):
         return False
-    is_narrow = n_axes <= AXES_AT_ONCE and response.can_fuse(data)
+    has_heads = trait_of(data.tasks, "has_head").all()
+    is_narrow = n_axes <= AXES_AT_ONCE and has_heads and response.can_fuse(data)
     pairs_recur = data.tuple_sizes.sum() > _MOST_REPEATS * len(data.items) ** 2 / 2
     return response.power in (DOT, 2) and not is_narrow and not pairs_recur
 

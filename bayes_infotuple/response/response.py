@@ -13,6 +13,7 @@ from bayes_infotuple.data.rankings import Rankings
 from bayes_infotuple.data.tasks import RATING, trait_of
 from bayes_infotuple.data.ties import FORCED
 from bayes_infotuple.parts.part import at_hand
+from bayes_infotuple.response.answer_index import has_blends
 from bayes_infotuple.response.chain import Chain
 from bayes_infotuple.response.distances import DOT, power_of
 from bayes_infotuple.response.plackett_luce import PlackettLuce
@@ -96,9 +97,8 @@ class Response:
 
     def can_fuse(self, data: Rankings) -> bool:
         """Whether `fused_logp` is the twin of this response on these answers."""
-        has_heads = bool(trait_of(data.tasks, "has_head").all())
         is_plain = self.power == 2 and self.scorer.twin is not None
-        return has_heads and is_plain and self.chooses_in_turn(data)
+        return is_plain and self.chooses_in_turn(data) and not has_blends(data)
 
     def check_tuple_size(self, tuple_size: int) -> None:
         if tuple_size > (limit := self.rule.max_tuple_size):

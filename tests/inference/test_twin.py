@@ -26,6 +26,7 @@ CASES = [
     (bi.EmbeddingModel(5, lapse="learned", mu=2, priors=WIDE | {"sharpness": GAMMA}), DATA),
     (bi.EmbeddingModel(1, sharpness=2, lapse=0.1, similarity="gaussian"), DATA),
     (bi.EmbeddingModel("auto"), DATA),
+    (bi.EmbeddingModel("auto"), random_queries(50, "odd-one-out", 3)),
     (bi.EmbeddingModel("auto", sharpness=2, max_dim=1, priors={"layout_size": GAMMA}), DATA),
     (
         bi.EmbeddingModel(
@@ -95,6 +96,7 @@ def test_other_models_are_left_to_pytensor():
         {"features": features, "dim": "auto"},
     ):
         assert not has_twin(bi.EmbeddingModel(**settings), rankings)
+    assert not has_twin(bi.EmbeddingModel(), random_queries(9, "odd-one-out", 4))
     for task, ties in (("rank", True), ("rating", False), ("pick", False)):
         assert not has_twin(bi.EmbeddingModel(), random_queries(9, task, ties=ties))
 

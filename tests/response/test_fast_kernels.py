@@ -126,7 +126,7 @@ def test_answers_without_a_head_lie_on_a_line():
 
 def test_only_choices_in_turn_are_fused():
     fusable = [Response.named().can_fuse(every_task()[row]) for row in range(7)]
-    assert fusable == [True, False, False, False, False, True, True]
+    assert fusable == [True, True, False, False, False, True, True]
     assert Response.named("chain").can_fuse(random_answers([3, 3]))
     assert not Response.named("chain").can_fuse(random_answers([3, 4]))
 
