@@ -123,7 +123,7 @@ def _affordable(data: Rankings, n_axes: int, n_draws: int) -> tuple[int, Ranking
     if (kept := affordable / (n_draws * len(data))) >= 1:
         return n_draws, data
     queries = data.query_ids
-    return n_draws, data[np.random.default_rng(0).random(queries.max() + 1)[queries] < kept]
+    return n_draws, data[np.random.default_rng(0).random(int(queries.max()) + 1)[queries] < kept]
 
 
 def _principal(draws: CoordinateDraws) -> tuple[Floats, Floats]:
