@@ -3,7 +3,7 @@
     python benchmarks/speed.py            # measure what is not yet in results/speed, and print all
     python benchmarks/speed.py fits scale # measure these parts again
 
-Run it on an idle machine. It takes about 50 minutes on two cores, half of that in `scale`.
+Run it on an idle machine. It takes about 15 minutes on two cores.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Time and peak memory at the size of the paper's human study, and at a tenth of it."""
+"""The paper's approximate method at the size of its human study, and large tuples."""
 
 import multiprocessing
 import sys
@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from common import RESULTS, mean_and_se, timed
+from common import mean_and_se, timed
 from speed_baselines import peak_bytes, simulated_answers
 
 import bayes_infotuple as bi
@@ -35,26 +35,13 @@ def approximately(data: bi.Rankings) -> dict[str, str]:
     return cells
 
 
-def exactly(data: bi.Rankings) -> dict[str, str]:
-    cells: dict[str, str] = {}
-    fit = measured(cells, "MCMC, with the defaults", partial(MODEL.fit, data, random_seed=0))
-    diagnosis = measured(cells, "then diagnostics", fit.diagnose)
-    measured(cells, "then LOO on 2,000 answers", partial(fit.loo, 2000, random_seed=0))
-    page = RESULTS / "speed" / f"report-{len(data.items)}.html"
-    measured(cells, "then the report", partial(bi.report, fit, page))
-    table, verdict = diagnosis.table, "pass" if diagnosis.ok else "fail"
-    summary = f"{verdict}: R-hat {table.r_hat.max():.3f}, ESS {table.ess_bulk.min():.0f}"
-    return cells | {"Diagnostics": summary}
-
-
 def scale() -> Iterator[dict[str, str]]:
-    """Each job has a new process, so that the peak is its own."""
-    columns: dict[str, dict[str, str]] = {size: {} for size in SIZES}
-    for job in (approximately, exactly):
-        for size, n_items in SIZES.items():
-            data = simulated_answers(n_items, ANSWERS_PER_ITEM * n_items, MODEL.dim, seed=0)
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                columns[size] |= process.submit(job, data).result()
+    """Each size has a new process, so that the peak is its own."""
+    columns: dict[str, dict[str, str]] = {}
+    for size, n_items in SIZES.items():
+        data = simulated_answers(n_items, ANSWERS_PER_ITEM * n_items, MODEL.dim, seed=0)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            columns[size] = process.submit(approximately, data).result()
     for step in columns[size]:
         yield {"Step": step, **{size: cells[step] for size, cells in columns.items()}}
 
