@@ -33,6 +33,7 @@ class Stretch(NamedTuple):
     """What happened between two kept draws, under the names of the sampler's statistics."""
 
     lp: float
+    energy: float
     diverging: bool
     # The mean of -(x - centre) d log p / dx, which is 1 under the exact posterior.
     temperature: float
@@ -96,7 +97,8 @@ class Particle:
             is_stable &= self._advanced(tick)
             virial += (self._centre - self.position) @ self._gradient
         temperature = virial / n_steps / len(self.position)
-        return Stretch(self.logp, not is_stable, temperature, self.step, n_steps)
+        energy = self._momentum @ self._momentum / 2 - self.logp
+        return Stretch(self.logp, energy, not is_stable, temperature, self.step, n_steps)
 
     def _advanced(self, tick: Callable[[], None]) -> bool:
         """One step. If it flies off, the particle stays where it was, with a fresh momentum."""

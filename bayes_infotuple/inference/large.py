@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from bayes_infotuple.inference.pilot import large_modes
 from bayes_infotuple.inference.starts import dispersed_starts
 from bayes_infotuple.inference.variables import Fitted, check_size, n_parameters, posterior_group
 from bayes_infotuple.io.rankings import Rankings
-from bayes_infotuple.model.spec import ModelSpec, axis_count
-from bayes_infotuple.posterior.convergence import mixing_shortfall
+from bayes_infotuple.model.spec import AUTO, ModelSpec, axis_count
+from bayes_infotuple.posterior.convergence import is_off_temperature, mixing_shortfall
 from bayes_infotuple.posterior.groups import sampled_group
 from bayes_infotuple.posterior.kinds import Langevin
 
@@ -29,11 +30,16 @@ _MOST_WORK_UNASKED, _MOST_VALUES_UNASKED = 2.6e11, 125_000_000
 _USUAL_DRAWS, _LEAST_DRAWS = 1000, 450
 # Short chains' R-hat and ESS are rough guides.
 _MARGIN, _MOST_GROWTH = 1.2, 6
+_MOST_DIVERGING, _MOST_HALVINGS = 0.01, 2
+
+
+class UnsuitedError(Exception):
+    """The sampler was chosen unasked, and cannot follow this posterior."""
 
 
 @dataclass(frozen=True)
 class LangevinOptions:
-    sampler: str = Langevin.sampler
+    sampler: str = AUTO
     draws: int | None = None
     max_draws: int | None = None
     tune: int = 500
@@ -92,20 +98,36 @@ def fit_langevin(
     chains = Particles(spec, data, dispersed_starts(modes, options.chains, rng), progressbar)
     chains.tune(options.tune)
     chains.sample(draws := options.draws or 0, options.thin)
+    halvings, named = 0, replace(options, sampler=Langevin.sampler)
     while True:
+        if (is_unstable := _is_unstable(chains.statistics)) and halvings < _MOST_HALVINGS:
+            halvings += 1
+            chains.halve_steps()
+            chains.tune(options.tune)
+            chains.sample(draws, chains.thin)
+            continue
+        if is_unstable and options.sampler == AUTO:
+            raise UnsuitedError
         with announce("Aligning the draws", progressbar):
             groups = {"posterior": posterior_group(spec, data, chains.values, rng)}
         groups["sample_stats"] = sampled_group(chains.statistics)
-        if (most := _most_steps(options, spec, data) // (draws * chains.thin)) < 2:
-            return Fitted(groups, options=options)
+        most = _most_steps(options, spec, data) // (draws * chains.thin)
+        if is_unstable or most < 2:
+            return Fitted(groups, options=named)
         with announce("Checking convergence", progressbar):
             diagnosis = Langevin(groups, spec).diagnose(data.items)
         if diagnosis.table is None or not (shortfall := mixing_shortfall(diagnosis.table)) > 1:
-            return Fitted(groups, diagnosis, options)
+            return Fitted(groups, diagnosis, named)
         del groups
         factor = math.ceil(min(_MARGIN * shortfall, _MOST_GROWTH, most))
         # Short of a doubling, what is left could never be used.
         chains.lengthen(most if most < 2 * factor else factor)
+
+
+def _is_unstable(statistics: dict[str, Any]) -> bool:
+    """As under answers with no noise, whose posterior has walls."""
+    is_diverging = statistics["diverging"].mean() > _MOST_DIVERGING
+    return is_diverging or is_off_temperature(statistics["temperature"])
 
 
 def _with_draws(options: LangevinOptions, spec: ModelSpec, data: Rankings) -> LangevinOptions:

@@ -15,7 +15,7 @@ from bayes_infotuple.data.rankings import require_rankings
 from bayes_infotuple.inference.advi import AdviOptions, fit_advi
 from bayes_infotuple.inference.direction import ratings_are_reversed
 from bayes_infotuple.inference.gaussian import GaussianOptions, fit_gaussian
-from bayes_infotuple.inference.large import LangevinOptions, fit_langevin, is_large
+from bayes_infotuple.inference.large import LangevinOptions, UnsuitedError, fit_langevin, is_large
 from bayes_infotuple.inference.mcmc import McmcOptions, fit_mcmc
 from bayes_infotuple.inference.variables import Fitted, n_parameters
 from bayes_infotuple.io.rankings import Rankings
@@ -32,6 +32,10 @@ _METHODS: dict[str, tuple[Any, Callable[..., Fitted]]] = {
     "advi": (AdviOptions, fit_advi),
 }
 _SAMPLERS = {"nuts": _METHODS["mcmc"], Langevin.sampler: (LangevinOptions, fit_langevin)}
+_UNSUITED = (
+    "the Langevin sampler is unstable on these answers, as it is on any without noise; fitting "
+    "again by NUTS, which will take much longer"
+)
 
 
 def _prepared(
@@ -41,18 +45,22 @@ def _prepared(
     options, whose = dict(options), f"method={one_of('method', method, _METHODS)!r}"
     options_type, fit = _METHODS[method]
     if method == "mcmc":
-        sampler = _sampler_for(spec, data, options.pop("sampler", AUTO), options)
+        sampler = _asked_for(options.pop("sampler", AUTO), options)
+        if sampler == Langevin.sampler:
+            options["sampler"] = sampler
+        elif sampler == AUTO:
+            sampler = Langevin.sampler if is_large(spec, data) else "nuts"
         (options_type, fit), whose = _SAMPLERS[sampler], f"{whose} with sampler={sampler!r}"
     return _checked(options_type, options, whose), fit
 
 
-def _sampler_for(spec: ModelSpec, data: Rankings, sampler: Any, options: Mapping[str, Any]) -> str:
+def _asked_for(sampler: Any, options: Mapping[str, Any]) -> str:
     """An option that only one sampler has asks for that one."""
     if one_of("sampler", sampler, (AUTO, *_SAMPLERS)) != AUTO:
         return sampler
     if options.keys() & {"target_accept", "max_treedepth"}:
         return "nuts"
-    return Langevin.sampler if "thin" in options or is_large(spec, data) else "nuts"
+    return Langevin.sampler if "thin" in options else AUTO
 
 
 def _checked(options_type: Any, options: Mapping[str, Any], whose: str) -> Any:
@@ -94,7 +102,14 @@ def fit_posterior(
     with single_threaded_blas():
         if is_reversed := ratings_are_reversed(data):
             warnings.warn(REVERSED, stacklevel=3)
-        groups, diagnosis, filled_in = fit(spec, data, chosen, rng, progressbar, known)
+        try:
+            groups, diagnosis, filled_in = fit(spec, data, chosen, rng, progressbar, known)
+        except UnsuitedError:
+            groups = {}
+    if not groups:
+        warnings.warn(_UNSUITED, stacklevel=3)
+        by_nuts = {**options, "sampler": "nuts"}
+        return fit_posterior(spec, data, method, by_nuts, seed, progressbar, known)
     return Posterior(
         groups,
         data,

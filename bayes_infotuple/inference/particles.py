@@ -32,6 +32,10 @@ class Particles:
     def tune(self, n_steps: int) -> None:
         self._each(lambda chain, tick: self._chains[chain].tune(n_steps, tick), n_steps, "Tuning")
 
+    def halve_steps(self) -> None:
+        for chain in self._chains:
+            chain.step /= 2
+
     def sample(self, n_draws: int, thin: int) -> None:
         def empty(like: Floats) -> Floats:
             shape = len(self._chains), n_draws, *like.shape

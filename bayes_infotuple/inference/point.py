@@ -36,6 +36,7 @@ EXTRA_DIMENSIONS = 3
 # A sharper likelihood than this is too rugged to unfold in.
 _GENTLE_SHARPNESS = 4.0
 ROUGH_TOLERANCE, _FINE_TOLERANCE = 1e-6, 1e-9
+_SPENT = 1e-4
 _TURNS = 50
 _FOLDS, _ENOUGH_HELD_OUT = 5, 1000
 _SHARPNESS_STEP, _MOST_SHARPNESS_STEPS = 1.5, 12
@@ -62,7 +63,11 @@ def minimise(
 
     options = {"maxiter": max_iterations, "maxfun": 20 * max_iterations, "ftol": tolerance}
     result = minimize(flat, start.ravel(), jac=True, method="L-BFGS-B", options=options)
-    return Optimum(result.x.reshape(start.shape), float(result.fun), bool(result.success))
+    # Rounding in float32 can end the line search where the slope has nothing left to give.
+    is_spent = result.status == 2 and result.jac @ result.jac < _SPENT * abs(result.fun)
+    return Optimum(
+        result.x.reshape(start.shape), float(result.fun), bool(result.success or is_spent)
+    )
 
 
 def project(layout: Floats, dim: int, about_zero: bool = False) -> Floats:

@@ -129,22 +129,26 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
     if "diverging" in stats:
         divergences = int(stats["diverging"].sum())
         summary += f" Divergences: {divergences:,}."
-        remedy = "a longer tune" if is_langevin else "a higher target_accept, such as 0.95"
+        remedy = (
+            "a longer tune, sampler='nuts'"
+            if is_langevin
+            else "a higher target_accept, such as 0.95"
+        )
         if divergences:
             problems.append(
                 f"{counted(divergences, 'transition')} diverged, so part of the posterior may be "
                 f"missing. Fit again with {remedy}, or a larger mu."
             )
     if is_langevin:
-        temperatures = stats["temperature"].transpose(*SAMPLE_DIMS).to_numpy()
-        temperature, error = temperatures.mean(), temperatures.std() / np.sqrt(temperatures.size)
-        summary += f" Langevin sampler, at {temperature:.3f} of the exact temperature."
-        if not abs(temperature - 1) <= max(MAX_TEMPERATURE_ERROR, 3 * error):
+        temperatures = stats["temperature"].to_numpy()
+        summary += f" Langevin sampler, at {temperatures.mean():.3f} of the exact temperature."
+        if is_off_temperature(temperatures):
             problems.append(
                 f"The draws' temperature is off by more than {MAX_TEMPERATURE_ERROR:.0%}, so their "
                 "spread is wrong. Fit again with a longer tune, or with sampler='nuts'."
             )
-    if "energy" in stats:
+    # E-BFMI is defined for a momentum that is wholly renewed at each draw.
+    if "energy" in stats and not is_langevin:
         least = float(array_stats.bfmi(stats["energy"].transpose(*SAMPLE_DIMS).values).min())
         summary += f" Least E-BFMI: {least:.2f}."
         if not least >= MIN_BFMI:
@@ -153,6 +157,11 @@ def diagnose_chains(groups: Groups, draws: DistanceDraws, items: tuple[str, ...]
                 "Tune for longer, or fix sharpness or tighten its prior."
             )
     return Diagnosis(summary, tuple(problems), table=table)
+
+
+def is_off_temperature(temperatures: Floats) -> bool:
+    error = temperatures.std() / np.sqrt(temperatures.size)
+    return not abs(temperatures.mean() - 1) <= max(MAX_TEMPERATURE_ERROR, 3 * error)
 
 
 def mixing_shortfall(table: pd.DataFrame) -> float:

@@ -187,12 +187,12 @@ class Posterior:
 
     def mean_coordinates(self) -> xr.DataArray:
         """The mean of the aligned draws, or a ``gaussian`` posterior's centre: (item, dim)."""
-        return self._kind.layouts().mean("sample")
+        return self._kind.layouts().mean("sample", skipna=False, dtype=float)
 
     def coordinate_draws(self) -> xr.DataArray:
         """Aligned draws of the coordinates: (sample, item, dim)."""
         self._kind.sampled("Coordinate draws and credible regions")
-        return self._kind.layouts().copy()
+        return self._kind.layouts().astype(float)
 
     def distance_draws(self, head: str, *, scale: str = "raw") -> xr.DataArray:
         """Draws of the distance from ``head`` to every item: (sample, item).

@@ -31,6 +31,8 @@ from bayes_infotuple.response.similarity_twins import dissimilarity
 
 # With fewer, a fit is soon over by the kernels that round nothing.
 LEAST_ANSWERS = 20_000
+# The number of a longer one's orders nears the end of float32's range.
+_LONGEST_TUPLE = 20
 # Where each possible pair is scored more often than this, it is quicker to measure each once.
 _MOST_REPEATS = 4
 # Smaller coordinates count as 0. Their squares would be subnormal, which some processors crawl on.
@@ -39,11 +41,9 @@ _NEGLIGIBLE = 1e-15
 
 def suits_pairs(response: Response, data: Rankings, n_axes: int) -> bool:
     """Whether `paired_logp` is a twin of this response on these answers, and the quickest."""
-    if (
-        len(data) < LEAST_ANSWERS
-        or response.scorer.twin is None
-        or not response.chooses_in_turn(data)
-    ):
+    if len(data) < LEAST_ANSWERS or data.tuple_sizes.max() > _LONGEST_TUPLE:
+        return False
+    if response.scorer.twin is None or not response.chooses_in_turn(data):
         return False
     has_heads = trait_of(data.tasks, "has_head").all()
     is_narrow = n_axes <= AXES_AT_ONCE and has_heads and response.can_fuse(data)

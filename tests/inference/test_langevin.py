@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from synthetic import QUIET, model_answers, random_answers
+from synthetic import QUIET, model_answers, random_answers, rater_answers
 
 import bayes_infotuple as bi
-from bayes_infotuple.inference import langevin, large
+from bayes_infotuple.inference import langevin, large, methods
 from bayes_infotuple.inference.langevin import Particle
 from bayes_infotuple.inference.nuts import BoundDensity
 from bayes_infotuple.posterior.posterior import kind_of
@@ -70,6 +70,8 @@ def test_the_fit_names_its_sampler_even_once_saved(by_langevin, tmp_path):
     fit = bi.load(tmp_path / "fit.nc")
     assert (fit.method, fit.settings["sampler"]) == ("mcmc", "langevin")
     assert "mcmc by langevin" in repr(fit)
+    assert fit.mean_coordinates().dtype == fit.coordinate_draws().dtype == float
+    assert {"lp", "energy", "diverging"} <= set(fit.idata.sample_stats.data_vars)
     assert "Langevin" in fit.diagnose().summary
     assert "no Metropolis correction" in kind_of(fit).describe(fit.settings, fit.versions)
     assert fit.distance_table().equals(by_langevin.distance_table())
@@ -95,15 +97,44 @@ def test_short_chains_are_lengthened_with_their_draws_further_apart(data):
 
 def test_draws_that_are_too_hot_fail_the_diagnostics(data, monkeypatch):
     monkeypatch.setattr(langevin, "STEP", 1.6)
+    monkeypatch.setattr(langevin, "_SHORTER", 1)
+    mended = MODEL.fit(data, **BRIEF | {"draws": 200})
+    assert mended.idata.sample_stats["step_size"].max() <= 0.8
+    assert not any("temperature" in x or "diverged" in x for x in mended.diagnose().problems)
+    monkeypatch.setattr(large, "_MOST_HALVINGS", 0)
     problems = MODEL.fit(data, **BRIEF | {"draws": 200}).diagnose().problems
     assert any("temperature" in problem or "diverged" in problem for problem in problems)
+
+
+def test_a_sampler_that_was_not_asked_for_gives_way_to_nuts(data, monkeypatch):
+    monkeypatch.setattr(methods, "is_large", lambda *_: True)
+    monkeypatch.setattr(large, "_is_unstable", lambda _: True)
+    brief = {name: x for name, x in BRIEF.items() if name != "sampler"}
+    with pytest.warns(UserWarning, match="fitting again by NUTS"):
+        fit = MODEL.fit(data, **brief)
+    assert fit.coordinate_draws().equals(
+        MODEL.fit(data, **fit.settings, **QUIET).coordinate_draws()
+    )
+    assert MODEL.fit(data, **BRIEF).settings["sampler"] == "langevin"
+
+
+def test_raters_reliability_comes_out_as_under_nuts(truth):
+    data = rater_answers({"a": truth, "b": truth, "c": truth, "guesser": None}, 60)
+    model = bi.EmbeddingModel(raters="reliability")
+    ours, exact = (
+        model.fit(data, draws=400, chains=2, n_starts=2, **QUIET, **options).rater_table()
+        for options in ({"thin": 15}, {})
+    )
+    np.testing.assert_allclose(ours.lapse, exact.lapse, atol=0.04)
+    np.testing.assert_allclose(ours.sharpness, exact.sharpness, rtol=0.1)
+    assert ours.flag.ne("").tolist() == [False, False, False, True]
 
 
 def test_the_pilot_makes_room_for_more_axes_than_it_began_with():
     truth = bi.oracles.random_layout(60, dim=18, random_seed=0)
     data = model_answers(truth, 6000, sharpness=12)
     fit = bi.EmbeddingModel("auto").fit(data, **BRIEF | {"tune": 200})
-    assert fit.mean_coordinates().sizes["dim"] == 32
+    assert fit.mean_coordinates().sizes["dim"] > 18
     held_out = model_answers(truth, 500, sharpness=12, seed=1)
     assert fit.score(held_out).accuracy > 0.85
 

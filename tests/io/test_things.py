@@ -61,6 +61,13 @@ def test_the_published_table_agrees_with_the_arrays(table, names):
     assert len(bi.read_rankings(table, where={"noise_ceiling": 0})) == 4
 
 
+def test_numbered_items_are_matched_by_number_and_not_by_place(table):
+    whole, first = bi.read_rankings(table), pd.read_table(table)[:1]
+    assert answers(bi.read_rankings(first, items=whole.items[::-1])) == answers(whole[:1])
+    with pytest.raises(ValueError, match="a position from 1"):
+        bi.read_rankings(table, answer_is="position0")
+
+
 def test_a_table_that_only_resembles_it_is_not_guessed(table):
     frame = pd.read_table(table)
     with pytest.raises(ValueError, match="Say what was asked"):

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import reference
-from synthetic import N_ITEMS, random_answers, random_queries
+from synthetic import N_ITEMS, model_answers, random_answers, random_queries
 
 import bayes_infotuple as bi
-from bayes_infotuple.inference.point import Landscape
+from bayes_infotuple.inference.point import Landscape, minimise
 from bayes_infotuple.model.build import build_model
 from bayes_infotuple.model.spec import response_of
 from bayes_infotuple.response import paired
@@ -88,5 +88,25 @@ def test_it_is_kept_from_answers_that_it_would_get_wrong(however_small):
     assert not suits_pairs(response_of(bi.EmbeddingModel(distance="city-block")), MIXED, 8)
     assert not suits_pairs(usual, random_queries(5, "rating"), 8)
     assert not suits_pairs(usual, random_queries(5, "rank", 3, ties=True), 8)
+    assert not suits_pairs(usual, random_answers([21], 30), 8)
     picks = replace(random_answers([5], n_ranked=[2]), tasks="select")
     assert not suits_pairs(usual, picks, 8)
+
+
+@pytest.mark.parametrize("lapse", [0.0, 0.05])
+def test_the_longest_rankings_that_it_takes_do_not_overflow(lapse, request):
+    data, model = random_answers([20] * 5, 30), bi.EmbeddingModel(8)
+    point = np.random.default_rng(0).normal(size=(30, 8))
+    exact = Landscape(model, data, 6.0, lapse).log_likelihood(point)
+    request.getfixturevalue("however_small")
+    logp, gradient = Landscape(model, data, 6.0, lapse).log_likelihood(point)
+    assert logp == pytest.approx(exact[0], abs=1e-3)
+    np.testing.assert_allclose(gradient, exact[1], atol=1e-3)
+
+
+def test_its_rounding_does_not_pass_for_an_optimiser_that_failed(however_small):
+    data = model_answers(bi.oracles.random_layout(30, dim=5, random_seed=0), 1500, size=3)
+    landscape, rng = Landscape(bi.EmbeddingModel(5), data, 3.0, 0.0), np.random.default_rng(0)
+    starts = [landscape.random_layout(rng) for _ in range(12)]
+    assert all(minimise(landscape, start, tolerance=1e-13).converged for start in starts)
+    assert not minimise(landscape, starts[0], max_iterations=5).converged

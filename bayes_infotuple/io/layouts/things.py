@@ -22,6 +22,11 @@ def from_things(source: Source, options: Options) -> Source:
     if source.known or not set(keys) >= _SIGNS or options.columns.keys() - set(EXTRAS):
         return source
     table, items = load(source, range(len(keys))), options.items
+    # Numbers are the arrays' indices themselves, in whatever order and however many are missing.
+    if items and all(str(item).isdecimal() for item in items):
+        items = None
+    if options.answer_is not in (None, "position1"):
+        raise ValueError(f"{source.name} is THINGS's table, whose choice is a position from 1")
 
     def label(text: str) -> str:
         number = whole_numeral(text.strip())
