@@ -1,6 +1,7 @@
 """The forms whose answer is a choice among options: one, a few, or all of them in order."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cache
 from random import Random
@@ -10,6 +11,7 @@ import numpy as np
 
 from bayes_infotuple._support.checks import flag, name_some
 from bayes_infotuple.data.labels import as_label, tidy
+from bayes_infotuple.data.questions import Question
 from bayes_infotuple.data.tasks import TASKS
 from bayes_infotuple.data.ties import FORCED, cant_tell, from_text, option_tiers
 from bayes_infotuple.study.forms.form import Answer, Form, Shown
@@ -108,7 +110,37 @@ class Choice(Form):
 
 
 class Headed(Choice):
-    shows = "one item at the top, and several below it"
+    question = "Which are most similar to this one?"
+
+    @property
+    def _largest(self) -> Question:
+        return self.settings.questions[-1]
+
+    @property
+    def _most(self) -> str:
+        return "more" if self._largest.tuple_size == 3 else "most"
+
+    @property
+    def heading(self) -> str:
+        """The default is worded for what is asked now, which `Study.configure` can change."""
+        if self.settings.question == self.question and self._largest.n_choices == 1:
+            return f"Which is {self._most} similar to this one?"
+        return self.settings.question
+
+    @property
+    def shows(self) -> str:
+        count = "two" if self._largest.tuple_size == 3 else "several"
+        return f"one item at the top, and {count} below it"
+
+    @property
+    def how_to_answer(self) -> str:
+        if self._largest.n_choices == 1:
+            return f"Click or tap the one that seems {self._most} similar to the top item."
+        return self._how_to_choose_several
+
+    @property
+    @abstractmethod
+    def _how_to_choose_several(self) -> str: ...
 
     @classmethod
     def key(cls, items: Sequence[int]) -> str:
@@ -133,16 +165,16 @@ class Headed(Choice):
 
 
 class Ranking(Headed):
-    task, question = TASKS["rank"], "Which are most similar to this one?"
-    takes = "a ranking is a list of labels, most similar first"
+    task, takes = TASKS["rank"], "a ranking is a list of labels, most similar first"
 
     @property
-    def how_to_answer(self) -> str:
-        size = max(self.settings.tuple_sizes)
-        count = self.n_asked(size)
+    def _how_to_choose_several(self) -> str:
+        size, count = self._largest.tuple_size, self._largest.n_ranked
         end = "all are in order" if count == size - 1 else f"you have chosen {count}"
-        then = f", then the next most similar, until {end}" * (count > 1)
-        return f"Click or tap the one that seems most similar to the top item{then}."
+        return (
+            "Click or tap the one that seems most similar to the top item, then the next most "
+            f"similar, until {end}."
+        )
 
     def stored(self, shown: Shown, answer: Answer) -> str:
         if answer.ties != FORCED:
@@ -154,11 +186,10 @@ class Ranking(Headed):
 
 
 class Pick(Headed):
-    task, question = TASKS["select"], "Which are most similar to this one?"
-    takes = "a pick is a list of labels"
+    task, takes = TASKS["select"], "a pick is a list of labels"
 
     @property
-    def how_to_answer(self) -> str:
+    def _how_to_choose_several(self) -> str:
         return "Click or tap those that seem most similar to the top item, in any order."
 
     def _listed(self, given: Any) -> Iterable[Any]:

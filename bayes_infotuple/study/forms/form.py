@@ -41,13 +41,21 @@ class Answer(NamedTuple):
 
 class Form(ABC):
     task: ClassVar[Task]
-    # For the rater: the words above a query, and the first two steps of the instructions.
+    # The default of the setting of this name.
     question: ClassVar[str]
-    shows: ClassVar[str]
     option_size: ClassVar[int] = 1
 
     def __init__(self, settings: Rules) -> None:
         self.settings = settings
+
+    # For the rater: the words above a query, and the first two steps of the instructions.
+    @property
+    def heading(self) -> str:
+        return self.settings.question
+
+    @property
+    @abstractmethod
+    def shows(self) -> str: ...
 
     @property
     @abstractmethod

@@ -50,7 +50,7 @@ class Viewer:
             "answered": answered,
             "total": total,
             "task": sitting.issuer.form.for_page,
-            "question": settings.question,
+            "question": sitting.issuer.form.heading,
             "undo": last["id"] if last and last["state"] == "answered" else None,
             "skip": sitting.may_skip(query),
         }

@@ -61,6 +61,24 @@ def test_long_words_stay_whole_and_a_question_can_run_from_right_to_left(tmp_pat
         expect(page.locator(".ranker-question")).to_have_css("direction", "rtl")
 
 
+def test_the_words_suit_how_many_are_chosen(tmp_path, visit):
+    with served(study := new_study(tmp_path, tuple_size=3)) as address:
+        page = visit(f"{address}?rater=p1")
+        expect(intro := page.locator("#intro")).to_contain_text("and two below it")
+        expect(intro).to_contain_text("the one that seems more similar to the top item. You")
+        button(page, "Start").click()
+        expect(page.get_by_text("Choose the more similar one.").first).to_be_visible()
+        for settings, words in [
+            ({}, "Which is more similar to this one?"),
+            ({"tuple_size": 5}, "Which are most similar to this one?"),
+            ({"n_ranked": 1}, "Which is most similar to this one?"),
+            ({"question": "Which tastes like it?"}, "Which tastes like it?"),
+        ]:
+            study.configure(**settings)
+            page.reload()
+            expect(page.locator(".ranker-question")).to_have_text(words)
+
+
 def test_the_status_asks_for_its_token_and_fits_a_phone(tmp_path, visit):
     with served(new_study(tmp_path, max_answers=50)) as address:
         page = visit(f"{address}status", **PHONE)

@@ -71,6 +71,7 @@ export class Choices {
     const count = this.ranking.length;
     if (this.answer) return "Done. Choose one again to take it back.";
     if (this.task.name in PROMPTS) return PROMPTS[this.task.name];
+    if (this.options.length === 2) return "Choose the more similar one.";
     const step = this.ranks < this.options.length && this.ranks > 1 ? ` (${count + 1} of ${this.ranks})` : "";
     if (this.task.name === "pick" && step) return `Choose the ${this.ranks} most similar, in any order${step}.`;
     return `Choose the ${count ? "next most" : "most"} similar${step}.`;
