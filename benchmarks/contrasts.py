@@ -1,6 +1,6 @@
 """Error rates, power, coverage and cost of `compare_groups`.
 
-    python benchmarks/contrasts.py [halvings] [swaps] [coverage] [sharpness] [cost]
+    python benchmarks/contrasts.py [halvings] [swaps] [coverage] [sharpness] [power] [cost]
 
 Each finished run is kept in benchmarks/results/contrasts, so it can be stopped and resumed.
 docs/reference/groups.md has the results.
@@ -27,7 +27,7 @@ DATASETS = ("faces", "shapes")
 SHORT = {"draws": 200, "tune": 200, "chains": 2, "n_starts": 2, "progressbar": False}
 # The swaps each need a fit of their own.
 SHORTER = {"draws": 50, "tune": 100, "chains": 1, "n_starts": 1, "progressbar": False}
-N_HALVINGS, N_SWAPS, N_POPULATIONS, N_NULLS = 40, 10, 60, 50
+N_HALVINGS, N_SWAPS, N_POPULATIONS, N_NULLS, N_COLOURS = 40, 10, 60, 50, 12
 N_ITEMS, SHIFTS = 20, [0.2, 0.3, 0.4, 0.6, 0.8]
 # Each group's raters, the triplets of each, and the second group's sharpness.
 DESIGNS = {
@@ -164,6 +164,33 @@ def sharpness() -> None:
     print_table("One space, with one group of simulated raters twice as sharp", rows)
 
 
+def colours(is_shifted: bool, seed: int) -> dict[str, Any]:
+    """The study of docs/how-to/compare-groups.md, under the default model."""
+    rng, (truth, _) = np.random.default_rng([seed, 1]), bi.datasets.colours()
+    other, rows = truth.copy(), []
+    if is_shifted:
+        other.loc["orange"] = truth.loc["pale red"] + 0.1
+    for group, layout in {"experts": truth, "novices": other}.items():
+        for rater in range(12):
+            own = layout + rng.normal(0, 0.2, layout.shape)
+            oracle = bi.oracles.GaussianNoise(own, random_seed=rng)
+            for _ in range(60):
+                head, *body = rng.choice(truth.index, 4, replace=False)
+                rows.append([group, f"{group}{rater}", head, *oracle(head, body)])
+    table = pd.DataFrame(rows, columns=["group", "rater", "head", "rank_1", "rank_2", "rank_3"])
+    found = bi.compare_groups(bi.read_rankings(table), random_seed=seed, **SHORTER)
+    moved = found.items.moved
+    return {"differs": found.differs, "orange": moved.pop("orange"), "another": moved.any()}
+
+
+def power() -> None:
+    rows = []
+    for name, is_shifted in {"orange moved": True, "nothing moved": False}.items():
+        runs = kept(name, N_COLOURS, partial(colours, is_shifted))
+        rows.append({"truth": name, **{x: f"{runs[x].sum():.0f} of {len(runs)}" for x in runs}})
+    print_table('Simulated raters of the colours, under dim="auto"', rows)
+
+
 def cost() -> None:
     data, model = read_split("faces", "train"), bi.EmbeddingModel("auto")
     by = halves(data, np.random.default_rng(0))
@@ -179,6 +206,6 @@ def cost() -> None:
 
 if __name__ == "__main__":
     FOLDER.mkdir(parents=True, exist_ok=True)
-    parts = {part.__name__: part for part in (halvings, swaps, coverage, sharpness, cost)}
+    parts = {part.__name__: part for part in (halvings, swaps, coverage, sharpness, power, cost)}
     for name in sys.argv[1:] or parts:
         parts[name]()

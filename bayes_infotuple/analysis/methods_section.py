@@ -150,8 +150,9 @@ def _contrast(found: Contrast) -> str:
     sentences = [
         f"We compared {groups} in {counted(found.layouts.shape[1], 'dimension')} of their space.",
         *_because(found.set_aside, " from this"),
-        "We measured each rater's first-order pull on each item and axis, and how well their "
-        "answers fitted that item in other items' places, allowing each their own sharpness.",
+        "We measured each rater's first-order pull on each item, weighted by the pooled "
+        "information about its place, and how well their answers fitted that item in other items' "
+        "places, allowing each their own sharpness.",
         f"The p-values come from {found.n_permutations:,} random relabellings of raters (seed "
         f"{found.random_seed}).",
         *[shared] * bool(found.n_shared_raters),

@@ -100,14 +100,27 @@ def test_two_swapped_items_are_both_named_even_from_noisy_answers(truth):
     assert ((named.lower < length) & (length < named.upper)).all()
 
 
+def test_the_thin_axis_that_a_shift_makes_does_not_hide_it():
+    truth, _ = bi.datasets.colours()
+    other = truth.copy()
+    other.loc["orange"] = truth.loc["pale red"] + 0.1
+    first = population_answers(truth, 12, 100)
+    second = population_answers(other, 12, 100, seed=1, prefix="s")
+    found = compare({"a": first, "b": second}, model=bi.EmbeddingModel("auto"))
+    assert found.layouts.shape[1] > 2
+    assert found.p_value < 0.01 and list(found.items.query("moved").index) == ["orange"]
+
+
 def test_a_group_that_weighs_one_dimension_more_differs(truth):
     first = population_answers(truth, 12, spread=0.3)
     second = population_answers(truth * [1, 1.35], 12, spread=0.3, seed=1, prefix="s")
     assert compare({"a": first, "b": second}).differs
 
 
-def test_raters_who_differ_make_no_difference_between_random_halves(truth):
-    fit, rng = fit_near(truth, population_answers(truth, 16, spread=0.6)), np.random.default_rng(0)
+@pytest.mark.parametrize("n_spare_axes", [0, 1])
+def test_raters_who_differ_make_no_difference_between_random_halves(truth, n_spare_axes):
+    layout = np.hstack([truth, np.random.default_rng(1).normal(0, 0.2, (12, n_spare_axes))])
+    fit, rng = fit_near(layout, population_answers(truth, 16, spread=0.6)), np.random.default_rng(0)
     halves = [dict(zip(rng.permutation(16), "ab" * 8, strict=True)) for _ in range(20)]
     p_values = [
         bi.compare_groups(fit, by={f"r{n}": x for n, x in half.items()}, **QUIET).p_value

@@ -169,7 +169,7 @@ def _contrast(
     evidence, jumped, stand_ins = jump_test(terms, matrix, sample, sides)
     centre = shared_layout(draws)[places]
     shifts = shifts_of(draws, sample, terms, centre, stand_ins)
-    ratios = welch_ratios(shifts.pooled_pulls, shifts.pooled_shares, design, sides)
+    ratios = welch_ratios(shifts.weighed(shifts.pooled_pulls), shifts.pooled_shares, design, sides)
     # Groups that weigh a dimension differently move every item a little, and none by much.
     stretches = (shifts.pooled_pulls * centre).sum(axis=1)[:, :_STRETCHED_AXES, None]
     by_axis = welch_ratios(stretches, shifts.pooled_shares, design, sides)
@@ -185,7 +185,8 @@ def _contrast(
     seen = (sample.viewers / np.bincount(design.sides)[:, None]).min(axis=0)
     by_item = _item_table(shifts.places, seen, prob)
     # Two tests share the error rate, and no part differs more surely than the whole does.
-    by_item["p_value"] = (2 * np.minimum(adjusted(shifts.places), jumped)).clip(p_value, 1)
+    shifted = adjusted(replace(shifts.places, pulls=shifts.weighed(shifts.places.pulls)))
+    by_item["p_value"] = (2 * np.minimum(shifted, jumped)).clip(p_value, 1)
     by_item.insert(3, "moved", by_item.p_value <= alpha)
     pairs = np.triu_indices(len(items), k=1)
     by_pair, difference = _distance_table(shifts.distances, seen, pairs, prob)

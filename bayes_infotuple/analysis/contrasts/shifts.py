@@ -90,9 +90,19 @@ class Shifts:
     # The first stage's, by unit.
     pooled_pulls: Floats
     pooled_shares: Floats
+    rulers: Floats  # (item, axis, axis), from the pooled answers
     # On the relative scale. The distances are in the order of `np.triu_indices`.
     places: Estimates
     distances: Estimates
+
+    def weighed(self, pulls: Floats) -> Floats:
+        """``pulls`` (unit, item, axis), with each direction counting as far as answers can see it.
+
+        Along a thin axis an item is loosely held, so its pulls there are long and mostly noise.
+        Under ``dim="auto"`` a shift makes such an axis: the pooled fit lifts the item out of the
+        others' space, to suit both groups. Unweighed, that noise would drown the shift.
+        """
+        return np.einsum("uik,ikl->uil", pulls, self.rulers)
 
 
 def shifts_of(
@@ -126,7 +136,7 @@ def shifts_of(
     starts, steps = ([x[..., None] for x in part] for part in zip(*found, strict=True))
     distances = Estimates.of(design, shares, starts, steps)
     places = _places(design, shares, groups, draws.response)
-    return Shifts(pulls, pooled.shares, places, distances)
+    return Shifts(pulls, pooled.shares, pooled.rulers(), places, distances)
 
 
 def _places(design: Design, shares: Floats, groups: list[Pulls], response: Response) -> Estimates:

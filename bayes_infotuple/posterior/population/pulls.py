@@ -42,6 +42,14 @@ class Pulls:
         amounts = (by_rater @ linear.term_information).clip(1e-12)
         return cls(layout, steps, amounts / amounts.sum(), linear.information, root)
 
+    def rulers(self) -> Floats:
+        """(item, axis, axis): the square root of the information about each item's own place."""
+        (n_items, n_axes), items = self.layout.shape, np.arange(len(self.layout))
+        blocks = self.information[:-N_EXTRA, :-N_EXTRA].reshape(n_items, n_axes, n_items, n_axes)
+        values, vectors = np.linalg.eigh(blocks[items, :, items])
+        # With lapses, surprising answers can leave a negative curvature.
+        return vectors * np.sqrt(np.abs(values))[:, None]
+
 
 def errors_of(pulls: Floats, shares: Floats) -> Floats:
     """From pulls (rater, ...), independent errors whose squares sum to their total's variance."""
