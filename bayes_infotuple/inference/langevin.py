@@ -97,7 +97,7 @@ class Particle:
             is_stable &= self._advanced(tick)
             virial += (self._centre - self.position) @ self._gradient
         temperature = virial / n_steps / len(self.position)
-        energy = self._momentum @ self._momentum / 2 - self.logp
+        energy = float(self._momentum @ self._momentum) / 2 - self.logp
         return Stretch(self.logp, energy, not is_stable, temperature, self.step, n_steps)
 
     def _advanced(self, tick: Callable[[], None]) -> bool:
