@@ -212,7 +212,7 @@ def test_only_a_dimension_that_nobody_chose_points_to_auto(data, gaussian):
 
 def test_the_command_learns_the_dimension_unless_it_is_given(command):
     printed = command("fit answers.csv --method gaussian --out fit.nc")
-    assert "dim='auto'" in printed and "About 2 dimensions" in printed
+    assert "dim='auto'" in printed and "about 2 dimensions" in printed
     command("study create s.db --initial answers.csv --dim auto")
     assert bi.Study.open("s.db").model.dim == "auto"
 
