@@ -23,7 +23,7 @@ from bayes_infotuple.data.tasks import tuples_of
 
 FOLDER, SEED = RESULTS / "things", 0
 HELD_OUT = ("validation", "noise_ceiling")
-BRIEF = {"chains": 1, "tune": 50, "draws": 50}
+BRIEF = {"sampler": "langevin", "chains": 1, "tune": 50, "draws": 50}
 # VICE's loss wanders by about this much from epoch to epoch.
 NEAR_ITS_BEST = 0.001
 

@@ -31,6 +31,10 @@ class Particles:
 
     def tune(self, n_steps: int) -> None:
         self._each(lambda chain, tick: self._chains[chain].tune(n_steps, tick), n_steps, "Tuning")
+        # The bias goes with the step, so chains with different steps would never agree.
+        shortest = min(chain.step for chain in self._chains)
+        for chain in self._chains:
+            chain.step = shortest
 
     def halve_steps(self) -> None:
         for chain in self._chains:

@@ -106,6 +106,12 @@ def test_draws_that_are_too_hot_fail_the_diagnostics(data, monkeypatch):
     assert any("temperature" in problem or "diverged" in problem for problem in problems)
 
 
+def test_chains_share_the_shortest_step_that_any_needed(data, monkeypatch):
+    monkeypatch.setattr(langevin, "STEP", 3.0)
+    steps = MODEL.fit(data, **BRIEF | {"chains": 4}).idata.sample_stats["step_size"].values
+    assert steps.max() == steps.min() < 3
+
+
 def test_a_sampler_that_was_not_asked_for_gives_way_to_nuts(data, monkeypatch):
     monkeypatch.setattr(methods, "is_large", lambda *_: True)
     monkeypatch.setattr(large, "_is_unstable", lambda _: True)
