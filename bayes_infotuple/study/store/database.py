@@ -261,6 +261,6 @@ def sqlite_uri(path: PurePath) -> str:
 
 
 def _connect(uri: str) -> Connection:
-    db = sqlite3.connect(uri, _BUSY_SECONDS, isolation_level=None, uri=True)
+    db = sqlite3.connect(uri, timeout=_BUSY_SECONDS, isolation_level=None, uri=True)
     db.row_factory = sqlite3.Row
     return db
