@@ -1,5 +1,6 @@
 """The sampler for large fits: against known posteriors, against NUTS, and when it is chosen."""
 
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -178,3 +179,10 @@ def test_the_papers_size_is_large_and_a_tenth_of_it_is_not(n_items, is_large):
 def test_options_that_cannot_be_meant_are_refused(data, options, message):
     with pytest.raises(ValueError, match=message):
         MODEL.fit(data, **options)
+
+
+def test_a_fit_that_an_earlier_release_saved_still_opens():
+    fit = bi.load(Path(__file__).parents[1] / "fixtures" / "fit-langevin-v1.nc")
+    assert "mcmc by langevin" in repr(fit)
+    assert fit.mean_distances().values[0, 1] == pytest.approx(2.393360, abs=1e-5)
+    assert "Langevin" in fit.diagnose().summary
