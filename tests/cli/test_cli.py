@@ -45,7 +45,10 @@ def test_commands_import_no_more_of_the_sampler_than_they_use(command, data):
     bi.Study.create("study", data.items)
     fit = "fit answers.csv --out fit.nc --draws 20 --tune 20 --quiet"
     lines = "convert answers.csv --out again.csv", "study status study", f"{fit} --dim 2", fit
-    assert imported_by(*lines) == [[], [], *[["numba", "nutpie"]] * 2]
+    # Some versions of xarray themselves import Dask for any array.
+    bare = "import sys, xarray; xarray.Dataset({'a': ('b', [1.0])}); print('dask' in sys.modules)"
+    by_xarray = ["dask"] * (in_new_process(bare).stdout == "True\n")
+    assert imported_by(*lines) == [[], [], *[[*by_xarray, "numba", "nutpie"]] * 2]
 
 
 def test_a_saved_fit_suggests_queries_without_pymc(mcmc, tmp_path):
