@@ -38,3 +38,10 @@ def distinct_pairs(first: Ints, second: Ints, n_items: int) -> tuple[Ints, Ints,
     keys = np.minimum(first, second).astype(np.int64) * n_items + np.maximum(first, second)
     distinct, inverse = np.unique(keys, return_inverse=True)
     return distinct // n_items, distinct % n_items, inverse.reshape(keys.shape)
+
+
+def row_numbers(rows: Ints) -> Ints:
+    """One number for each distinct row, as ``np.unique`` gives them, and much sooner."""
+    order, numbers = np.lexsort(rows.T[::-1]), np.zeros(len(rows), np.int64)
+    numbers[order[1:]] = np.diff(rows[order], axis=0).any(axis=1).cumsum()
+    return numbers

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from bayes_infotuple._support.arrays import Floats, Ints
+from bayes_infotuple._support.arrays import Floats, Ints, row_numbers
 from bayes_infotuple._support.checks import Seed, generator, share
 from bayes_infotuple._support.progress import tracked
 from bayes_infotuple._support.threads import single_threaded_blas
@@ -142,7 +142,7 @@ def against_guessing(
 def _unrelated_queries(data: Rankings) -> Ints:
     """Triplets of the same three items are one: an odd one out is often stored as two of them."""
     tuples, larger = np.sort(tuples_of(data)), np.where(data.tuple_sizes > 3, data.query_ids, -1)
-    return np.unique(np.column_stack([larger, tuples]), axis=0, return_inverse=True)[1].ravel()
+    return row_numbers(np.column_stack([larger, tuples]))
 
 
 def _predicted(

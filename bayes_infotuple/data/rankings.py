@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from bayes_infotuple._support.arrays import PAD, Floats, Ints
+from bayes_infotuple._support.arrays import PAD, Floats, Ints, row_numbers
 from bayes_infotuple._support.checks import Seed, counted, generator, share
 from bayes_infotuple._support.markup import without_mathematics
 from bayes_infotuple.data import answer_table
@@ -160,11 +160,7 @@ class Rankings:
             # A pick and a ranking of the same body are answers to one query.
             kind = np.full(len(rows), 0 if task.has_head else list(TASKS).index(task.name))
             parts.append((rows, np.column_stack([kind, task.query(tuples[rows])])))
-        queries = gathered(len(self), parts)
-        # As np.unique over rows gives, in a tenth of its time.
-        order, ids = np.lexsort(queries.T[::-1]), np.zeros(len(self), np.int64)
-        ids[order[1:]] = np.diff(queries[order], axis=0).any(axis=1).cumsum()
-        return ids
+        return row_numbers(gathered(len(self), parts))
 
     def __len__(self) -> int:
         return len(self.heads)
